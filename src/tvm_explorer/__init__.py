@@ -1,0 +1,1 @@
+"""Schedule TVM GPU kernels by clicking."""

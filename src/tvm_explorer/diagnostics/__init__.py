@@ -1,0 +1,1 @@
+"""The analyses, and the rules that explain what they find."""

@@ -1,0 +1,1 @@
+"""The headless model: state, history and results."""

@@ -1,0 +1,1 @@
+"""TVM's passes, the map from printed text to loops, and the launch plan."""

@@ -1,0 +1,103 @@
+"""Runs the passes of `tvm.tirx.build`, keeping the module after each one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import tvm
+from tvm import tirx
+from tvm.tirx.build import codegen_build, split_host_device_mods
+
+from tvm_explorer.lowering.origins import mark_origins
+
+SPLIT_PASS = "SplitHostDevice"
+CODEGEN = "code generation"
+_WRAPPERS = {"sequential", "_pipeline"}
+
+
+@dataclass(frozen=True)
+class PassOutput:
+    name: str
+    mod: tvm.IRModule
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Where TVM gave up, and its own words."""
+
+    pass_name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Generated:
+    source: str
+    failure: Failure | None
+
+
+@dataclass(frozen=True)
+class Lowering:
+    scheduled: tirx.PrimFunc
+    """The function that went in, with its origins marked."""
+    target: tvm.target.Target
+    passes: tuple[PassOutput, ...]
+    """The passes that worked, in order, under their short names."""
+    failure: Failure | None
+
+    def after(self, pass_name: str) -> tvm.IRModule | None:
+        """The module after the first pass of that name, if lowering got that far."""
+        return next((output.mod for output in self.passes if output.name == pass_name), None)
+
+    @property
+    def kernels(self) -> tvm.IRModule | None:
+        """The host function and one function for each kernel."""
+        return self.after(SPLIT_PASS)
+
+    @cached_property
+    def generated(self) -> Generated:
+        """The kernels' source. The host side of a GPU program is left out: it is slow to build."""
+        if self.failure:
+            return Generated("", self.failure)
+        _, finish_host, finish_device = tirx.get_tir_pipeline("default")
+        try:
+            host, devices = split_host_device_mods(self.passes[-1].mod)
+            if "cpu" in self.target.keys:
+                built = [codegen_build(finish_host()(host), self.target)]
+            else:
+                built = [codegen_build(finish_device()(mod), to) for to, mod in devices.items()]
+        except Exception as error:
+            return Generated("", Failure(CODEGEN, str(error)))
+        return Generated("\n".join(module.inspect_source() for module in built), None)
+
+
+@tvm.instrument.pass_instrument
+class _Recorder:
+    def __init__(self, outputs: list[PassOutput], running: list[str]) -> None:
+        self._outputs, self._running = outputs, running
+
+    def run_before_pass(self, mod: tvm.IRModule, info: tvm.transform.PassInfo) -> None:
+        if info.name not in _WRAPPERS:
+            self._running.append(info.name.rpartition(".")[2])
+
+    def run_after_pass(self, mod: tvm.IRModule, info: tvm.transform.PassInfo) -> None:
+        if info.name not in _WRAPPERS:
+            name = self._running.pop()
+            if not self._running:
+                self._outputs.append(PassOutput(name, mod))
+
+
+def lower(func: tirx.PrimFunc, target: tvm.target.Target) -> Lowering:
+    """Lower a scheduled function as `tvm.compile` would. A pass that fails is not an exception."""
+    marked = mark_origins(func)
+    if not (marked.attrs and "global_symbol" in marked.attrs):
+        marked = marked.with_attr("global_symbol", "main")
+    host = target.host or (target if "cpu" in target.keys else tvm.target.Target("llvm"))
+    passes, _, _ = tirx.get_tir_pipeline("default")
+    outputs: list[PassOutput] = []
+    running: list[str] = []
+    failure = None
+    try:
+        with tvm.transform.PassContext(instruments=[_Recorder(outputs, running)]):
+            passes(tirx.transform.BindTarget(target.with_host(host))(tvm.IRModule({"main": marked})))
+    except Exception as error:
+        failure = Failure(running[0] if running else "lowering", str(error))
+    return Lowering(marked, target, tuple(outputs), failure)

@@ -1,0 +1,1 @@
+"""Steps as plain values, stable names for loops, history and Python export."""
