@@ -1,0 +1,17 @@
+"""The exceptions whose message is one sentence meant for the user."""
+
+
+class ExplorerError(Exception):
+    """Something that was asked for could not be done, and nothing changed."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows this in place of a traceback through our own frames.
+        return [f"{type(self).__name__}: {self}"]
+
+
+class StepRefused(ExplorerError):
+    """A step does not apply to the schedule."""
+
+    def __init__(self, reason: str, detail: str | None = None) -> None:
+        super().__init__(reason)
+        self.detail = detail

@@ -1,0 +1,63 @@
+"""The worker's side: runs pickled jobs from standard input until that closes."""
+
+import importlib
+import os
+import pickle
+import queue
+import sys
+import threading
+import traceback
+from typing import Any, BinaryIO
+
+from tvm_explorer.errors import ExplorerError
+
+_replies: BinaryIO | None = None
+
+
+def report_progress(value: Any) -> None:
+    """Hand a picklable value to the caller of the running job. Does nothing outside a worker."""
+    _send("progress", value)
+
+
+def _send(kind: str, value: Any) -> None:
+    if _replies is not None:
+        _replies.write(pickle.dumps((kind, value)))
+        _replies.flush()
+
+
+def _read_jobs(requests: BinaryIO, jobs: "queue.SimpleQueue[tuple[str, bytes]]") -> None:
+    # On its own thread, so that the worker ends with its parent even while native code hangs.
+    try:
+        while True:
+            jobs.put(pickle.load(requests))
+    finally:
+        os._exit(0)
+
+
+def serve(preload: list[str]) -> None:
+    global _replies
+    # Native code and users' scripts read and print too; keep them off the two pipes.
+    requests, _replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # A long unrolled sum is an expression as deep as it is long.
+    sys.setrecursionlimit(10_000)
+    jobs: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
+    threading.Thread(target=_read_jobs, args=(requests, jobs), daemon=True).start()
+    for module in preload:
+        importlib.import_module(module)
+    _send("ready", None)
+    while True:
+        job, arguments = jobs.get()
+        module, _, function = job.partition(":")
+        try:
+            run = getattr(importlib.import_module(module), function)
+            _send("result", run(*pickle.loads(arguments)))
+        except ExplorerError as error:
+            _send("error", error)
+        except Exception:
+            _send("error", RuntimeError(f"{job} failed in its worker:\n{traceback.format_exc()}"))

@@ -1,0 +1,145 @@
+"""A queue of jobs on one worker, which is replaced when it dies or has to be stopped."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from tvm_explorer.errors import ExplorerError
+from tvm_explorer.workers.process import WorkerProcess
+
+DEFAULT_MEMORY_BYTES = 2 << 30
+_POLL_S = 0.02
+_START_LIMIT_S = 120.0
+
+
+class WorkerDied(ExplorerError):
+    """The job crashed or passed a limit. The message continues "It …" or "TVM …"."""
+
+    def __init__(self, what_happened: str, log: str = "") -> None:
+        super().__init__(what_happened)
+        self.log = log
+
+
+class Cancelled(ExplorerError):
+    def __init__(self, message: str = "Cancelled.") -> None:
+        super().__init__(message)
+
+
+class Lane:
+    """Jobs on different lanes never wait for each other. Safe to use from several threads."""
+
+    _spares: ClassVar[dict[tuple[str, ...], WorkerProcess]] = {}
+
+    def __init__(self, preload: tuple[str, ...] = ()) -> None:
+        self._preload = preload
+        self._worker: WorkerProcess | None = None
+        self._turn = threading.Lock()
+        self._starting = threading.Lock()
+
+    @property
+    def pid(self) -> int | None:
+        return self._worker.pid if self._worker else None
+
+    def start(self) -> WorkerProcess:
+        """Have a worker, without waiting for its imports."""
+        with self._starting:
+            if self._worker is None or not self._worker.alive:
+                spare = self._spares.pop(self._preload, None)
+                self._worker = spare if spare and spare.alive else WorkerProcess(self._preload)
+            return self._worker
+
+    def keep_spare(self) -> None:
+        """Have one more worker warm, for whichever lane with these imports next needs one."""
+        with self._starting:
+            if self._preload not in self._spares:
+                self._spares[self._preload] = WorkerProcess(self._preload)
+
+    def stop(self) -> None:
+        with self._starting:
+            worker, self._worker = self._worker, None
+        if worker:
+            worker.kill()
+
+    def run(
+        self,
+        job: str,
+        *arguments: Any,
+        seconds: float,
+        memory_bytes: int = DEFAULT_MEMORY_BYTES,
+        on_progress: Callable[[Any], None] | None = None,
+        cancel: threading.Event | None = None,
+        grace_s: float = 0.0,
+    ) -> Any:
+        """Call `job`, given as "module:function", in the worker and return its result.
+
+        An `ExplorerError` that the job raises is raised here. Once `cancel` is set the job has
+        `grace_s` to end by itself, which saves its worker, and `Cancelled` is raised.
+        """
+        cancel = cancel or threading.Event()
+        while not self._turn.acquire(timeout=_POLL_S):
+            if cancel.is_set():
+                raise Cancelled
+        try:
+            worker = self.start()
+            self._await_start(worker, cancel)
+            try:
+                worker.submit(job, arguments)
+                kind, value = _await_end(worker, seconds, memory_bytes, on_progress, cancel, grace_s)
+            except BaseException:
+                self.stop()
+                raise
+        finally:
+            self._turn.release()
+        if cancel.is_set():
+            raise Cancelled
+        if kind == "error":
+            raise value
+        return value
+
+    def _await_start(self, worker: WorkerProcess, cancel: threading.Event) -> None:
+        deadline = time.monotonic() + _START_LIMIT_S
+        while not worker.ready and not cancel.is_set():
+            kind, value = _next_reply(worker)
+            worker.ready = kind == "ready"
+            if kind == "ended" or time.monotonic() > deadline:
+                self.stop()
+                raise WorkerDied("could not be started", value[1] if value else "")
+        if cancel.is_set():
+            raise Cancelled
+
+
+def _next_reply(worker: WorkerProcess) -> tuple[str, Any]:
+    try:
+        return worker.replies.get(timeout=_POLL_S)
+    except queue.Empty:
+        return "waiting", None
+
+
+def _await_end(
+    worker: WorkerProcess,
+    seconds: float,
+    memory_bytes: int,
+    on_progress: Callable[[Any], None] | None,
+    cancel: threading.Event,
+    grace_s: float,
+) -> tuple[str, Any]:
+    started = wanted_until = time.monotonic()
+    while True:
+        kind, value = _next_reply(worker)
+        now = time.monotonic()
+        if kind in ("result", "error"):
+            return kind, value
+        if kind == "ended":
+            raise WorkerDied(f"crashed ({value[0]})", value[1])
+        if not cancel.is_set():
+            wanted_until = now
+            if kind == "progress" and on_progress:
+                on_progress(value)
+        elif now - wanted_until >= grace_s:
+            raise Cancelled
+        if now - started > seconds:
+            raise WorkerDied(f"did not finish within {seconds:g} s")
+        if worker.memory_bytes() > memory_bytes:
+            raise WorkerDied(f"needed more than {memory_bytes / 2**30:.3g} GiB of memory")
