@@ -1,0 +1,36 @@
+// The entry point that anywidget loads: one store a widget, and one set of panes a view of it.
+
+import type { AnyWidget } from "@anywidget/types";
+import { render } from "preact";
+import { hidePicture, keepPictureCurrent } from "./picture";
+import { Connection, type Traits } from "./state/connection";
+import { Store } from "./state/store";
+import { Ui, UiContext } from "./state/ui";
+import { App } from "./views/App";
+
+const widget: AnyWidget<Traits> = () => {
+  let store: Store;
+  return {
+    initialize({ model }) {
+      store = new Store(new Connection(model));
+      keepPictureCurrent(model);
+    },
+    render({ model, el }) {
+      const ui = new Ui(store);
+      const showPicture = hidePicture(model);
+      render(
+        <UiContext.Provider value={ui}>
+          <App />
+        </UiContext.Provider>,
+        el,
+      );
+      return () => {
+        render(null, el);
+        showPicture();
+        ui.dispose();
+      };
+    },
+  };
+};
+
+export default widget;

@@ -1,0 +1,55 @@
+// The line to Python. Traits hold the state, so that a reloaded page has it; messages carry requests.
+
+import type { AnyModel } from "@anywidget/types";
+import { batch, type Signal, signal } from "@preact/signals";
+import type { Requests, State, View } from "../protocol";
+import { share } from "./share";
+
+/** JSON text, which ipywidgets passes on without walking through it on either side. */
+export type Traits = { _drawing: string; _session: string; _picture_name: string };
+export type Session = Omit<State, "view">;
+export type Payload<Name extends keyof Requests> = Requests[Name][0];
+export type Reply<Name extends keyof Requests> = Requests[Name][1];
+
+type Message = { id: string; reply: string } | { id: string; error: string };
+
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message : String(error);
+
+export class Connection {
+  readonly view: Signal<View>;
+  readonly session: Signal<Session>;
+  private readonly waiting = new Map<string, (message: Message) => void>();
+  // Replies go to every open tab of the notebook.
+  private readonly page = Math.random().toString(36).slice(2);
+  private sent = 0;
+
+  constructor(private readonly model: AnyModel<Traits>) {
+    let drawing = model.get("_drawing");
+    this.view = signal(JSON.parse(drawing));
+    this.session = signal(JSON.parse(model.get("_session")));
+    const update = () =>
+      batch(() => {
+        if (drawing !== model.get("_drawing")) {
+          drawing = model.get("_drawing");
+          this.view.value = JSON.parse(drawing);
+        }
+        this.session.value = share(this.session.peek(), JSON.parse(model.get("_session")));
+      });
+    model.on("change:_drawing", update);
+    model.on("change:_session", update);
+    model.on("msg:custom", (message: Message) => this.waiting.get(message.id)?.(message));
+  }
+
+  ask<Name extends keyof Requests>(name: Name, payload: Payload<Name>): Promise<Reply<Name>> {
+    const id = `${this.page}-${this.sent++}`;
+    return new Promise((resolve, reject) => {
+      this.waiting.set(id, (message) => {
+        this.waiting.delete(id);
+        if ("error" in message) reject(new Error(message.error));
+        else resolve(JSON.parse(message.reply));
+      });
+      this.model.send({ id, name, payload });
+    });
+  }
+}

@@ -1,0 +1,66 @@
+// Follows the choice under the pointer: first its view, then the errors that it would add or clear.
+
+import { signal } from "@preact/signals";
+import type { Choice, Preview } from "../protocol";
+import { messageOf, type Reply } from "./connection";
+import type { Store } from "./store";
+
+/** A check takes a core for a while, so it waits for the pointer to rest. */
+const REST_MS = 250;
+
+export interface Outlook {
+  choice: Choice;
+  preview?: Preview;
+  errors?: NonNullable<Reply<"foresee">>;
+  failure?: string;
+}
+
+export class Previewer {
+  readonly outlook = signal<Outlook | null>(null);
+  private fetching = false;
+  private resting: number | undefined;
+
+  constructor(private readonly store: Store) {}
+
+  show(choice: Choice | null) {
+    if (choice === (this.outlook.peek()?.choice ?? null)) return;
+    clearTimeout(this.resting);
+    this.outlook.value = choice && {
+      choice,
+      preview: this.store.known("preview", { action: choice.action }),
+      failure: choice.refusal ?? undefined,
+    };
+    if (!choice || choice.refusal) return;
+    this.resting = setTimeout(() => this.foresee(choice), REST_MS);
+    void this.fetch();
+  }
+
+  /** One request at a time, so that the choices which the pointer only crossed cost nothing. */
+  private async fetch() {
+    const outlook = this.outlook.peek();
+    if (this.fetching || !outlook || outlook.preview || outlook.failure) return;
+    const { choice } = outlook;
+    this.fetching = true;
+    try {
+      this.learn(choice, { preview: await this.store.query("preview", { action: choice.action }) });
+    } catch (error) {
+      this.learn(choice, { failure: messageOf(error) });
+    }
+    this.fetching = false;
+    void this.fetch();
+  }
+
+  private async foresee(choice: Choice) {
+    try {
+      const errors = await this.store.query("foresee", { action: choice.action });
+      if (errors) this.learn(choice, { errors });
+    } catch (error) {
+      this.learn(choice, { failure: messageOf(error) });
+    }
+  }
+
+  private learn(choice: Choice, news: Partial<Outlook>) {
+    const outlook = this.outlook.peek();
+    if (outlook?.choice === choice) this.outlook.value = { ...outlook, ...news };
+  }
+}

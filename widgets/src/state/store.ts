@@ -1,0 +1,128 @@
+// What all views of one widget show: Python's state, run ahead by the clicks that are on their way.
+
+import { computed, signal } from "@preact/signals";
+import type { Choice, Problem, View } from "../protocol";
+import type { Connection, Payload, Reply } from "./connection";
+import { marksOf } from "./links";
+import { keyOf, type Row, rowsOf } from "./rows";
+import { share } from "./share";
+
+export type Change =
+  | "apply"
+  | "fix"
+  | "undo"
+  | "redo"
+  | "jump"
+  | "edit"
+  | "delete"
+  | "checkout"
+  | "name"
+  | "target"
+  | "benchmark"
+  | "cancel";
+export type Query =
+  "menu" | "typed" | "places" | "preview" | "foresee" | "compare" | "code" | "export";
+
+interface Pending {
+  /** The view that it will give, where a preview has told us. */
+  view: View | null;
+}
+
+interface Answer {
+  promise: Promise<unknown>;
+  value?: unknown;
+}
+
+/** These leave the schedule as it is, so the verdict and the answers about it still hold. */
+const KEEPS_VIEW: Change[] = ["name", "benchmark", "cancel"];
+
+export class Store {
+  private readonly pending = signal<Pending[]>([]);
+  private readonly answers = new Map<string, Answer>();
+  private lastView: View | undefined;
+  private lastProblems: Problem[] = [];
+
+  readonly busy = computed(() => this.pending.value.length > 0);
+
+  readonly view = computed(() => {
+    const foreseen = this.pending.value.findLast((change) => change.view)?.view;
+    const view = share(this.lastView, foreseen ?? this.connection.view.value);
+    if (view.key !== this.lastView?.key) this.answers.clear();
+    this.lastView = view;
+    return view;
+  });
+
+  readonly title = computed(() => this.connection.session.value.title);
+  readonly target = computed(() => this.connection.session.value.target);
+  readonly targets = computed(() => this.connection.session.value.targets);
+  readonly sizes = computed(() => this.connection.session.value.sizes);
+  readonly history = computed(() => this.connection.session.value.history);
+  readonly benchmarking = computed(() => this.connection.session.value.benchmarking);
+  readonly results = computed(() => this.connection.session.value.results);
+  private readonly check = computed(() => this.connection.session.value.check);
+
+  readonly phase = computed(() =>
+    this.busy.value || this.check.value.key !== this.view.value.key
+      ? "checking"
+      : this.check.value.phase,
+  );
+
+  /** The last verdict stays, dimmed, until the next: rows would otherwise jump twice a click. */
+  readonly problems = computed(() => {
+    if (this.phase.value !== "checking") this.lastProblems = this.check.value.problems;
+    return this.lastProblems;
+  });
+
+  /** Every row of every nest, top to bottom, by the key of its loop or stage. */
+  readonly rows = computed(() => {
+    const rows = this.view.value.nests.flatMap(rowsOf);
+    return new Map<string, Row>(rows.map((row) => [keyOf(row.subject), row]));
+  });
+
+  readonly marks = computed(() => marksOf(this.problems.value, this.rows.value));
+
+  constructor(private readonly connection: Connection) {}
+
+  async change<Name extends Change>(name: Name, payload: Payload<Name>, view: View | null = null) {
+    const reply = this.connection.ask(name, payload);
+    if (KEEPS_VIEW.includes(name)) return reply;
+    const change = { view };
+    this.answers.clear();
+    this.pending.value = [...this.pending.value, change];
+    try {
+      return await reply;
+    } finally {
+      this.pending.value = this.pending.value.filter((other) => other !== change);
+    }
+  }
+
+  /** Takes a step, and paints it at once if it was previewed. */
+  apply({ action }: Choice) {
+    return this.change("apply", { action }, this.known("preview", { action })?.view);
+  }
+
+  /** Asks once for each state. Python answers after the changes that were sent before. */
+  query<Name extends Query>(name: Name, payload: Payload<Name>): Promise<Reply<Name>> {
+    const key = this.answerKey(name, payload);
+    const cached = this.answers.get(key);
+    if (cached) return cached.promise as Promise<Reply<Name>>;
+    const promise = this.connection.ask(name, payload);
+    const answer: Answer = { promise };
+    this.answers.set(key, answer);
+    const forget = () => this.answers.get(key) === answer && this.answers.delete(key);
+    promise.then((value) => {
+      if (value === null) forget();
+      else answer.value = value;
+    }, forget);
+    return promise;
+  }
+
+  /** The answer to a query, if it is here already. */
+  known<Name extends Query>(name: Name, payload: Payload<Name>): Reply<Name> | undefined {
+    return this.answers.get(this.answerKey(name, payload))?.value as Reply<Name> | undefined;
+  }
+
+  private answerKey(name: Query, payload: object): string {
+    return JSON.stringify([this.view.peek().key, name, payload]);
+  }
+}

@@ -1,0 +1,135 @@
+// The current branch of the history. Click a step to go there; its pencil edits or deletes it.
+
+import { useComputed } from "@preact/signals";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { reveal, rove } from "../interaction/focus";
+import type { HistoryStep } from "../protocol";
+import { useUi } from "../state/ui";
+import { Icon, Prompt } from "./parts";
+
+export function Steps() {
+  const ui = useUi();
+  const { steps, position } = ui.store.history.value;
+  const refusals = useComputed(() => ui.store.view.value.refusals).value;
+  const [editing, setEditing] = useState<number | null>(null);
+  const strip = useRef<HTMLDivElement>(null);
+  const edited = editing === null ? undefined : steps[editing];
+
+  useEffect(() => reveal(strip.current?.querySelector("[aria-current]")), [position]);
+
+  const jump = (to: number) => ({
+    type: "button" as const,
+    class: "tx-jump",
+    tabIndex: to === position ? 0 : -1,
+    "aria-current": to === position ? ("step" as const) : undefined,
+    onClick: () => ui.change("jump", { position: to }),
+  });
+
+  return (
+    <div class="tx-steps tx-anchor">
+      <div
+        class="tx-scroll"
+        ref={strip}
+        role="toolbar"
+        aria-label="Steps"
+        tabIndex={-1}
+        onKeyDown={(event) => rove(event, ".tx-jump")}
+      >
+        <span class="tx-step">
+          <button {...jump(0)}>Start</button>
+        </span>
+        {steps.map((step, index) => (
+          <span
+            key={index}
+            class="tx-step"
+            data-undone={index >= position || undefined}
+            data-refused={refusals[index] ? true : undefined}
+          >
+            <button
+              {...jump(index + 1)}
+              title={
+                refusals[index] ??
+                `Step ${index + 1}${step.line === null ? "" : `, line ${step.line}`}`
+              }
+              onDblClick={() => setEditing(index)}
+              onKeyDown={(event) => {
+                if (event.key === "F2" || event.key === "e") setEditing(index);
+                else if (event.key === "Delete") void ui.change("delete", { index });
+                else return;
+                event.preventDefault();
+              }}
+            >
+              {refusals[index] && <Icon name="warning" />}
+              {step.label}
+            </button>
+            <button
+              type="button"
+              class="tx-edit"
+              tabIndex={-1}
+              aria-label={`Edit or delete step ${index + 1}`}
+              title="Edit or delete"
+              onClick={() => setEditing(index)}
+            >
+              <Icon name="edit" />
+            </button>
+          </span>
+        ))}
+      </div>
+      {editing !== null && edited && (
+        <StepEditor
+          key={editing}
+          index={editing}
+          step={edited}
+          refusal={refusals[editing]}
+          onClose={() => setEditing(null)}
+        />
+      )}
+    </div>
+  );
+}
+
+function StepEditor(props: {
+  index: number;
+  step: HistoryStep;
+  refusal: string | null | undefined;
+  onClose: () => void;
+}) {
+  const ui = useUi();
+  const { index, step, onClose } = props;
+  const title = `Step ${index + 1}: ${step.label}`;
+  const remove = () => {
+    onClose();
+    void ui.change("delete", { index });
+  };
+  return (
+    <Prompt
+      label={title}
+      onClose={onClose}
+      onSubmit={async (fields) => {
+        if (await ui.change("edit", { index, text: String(fields.get("text")) })) onClose();
+      }}
+    >
+      <div class="tx-prompt-text">
+        <b>{title}</b>
+        {props.refusal && <div>It no longer applies. {props.refusal}</div>}
+      </div>
+      {step.editable !== null && (
+        <>
+          <input
+            name="text"
+            aria-label="New value"
+            defaultValue={step.editable}
+            spellcheck={false}
+            required
+          />
+          <button type="submit" class="tx-button tx-primary">
+            Change
+          </button>
+        </>
+      )}
+      <button type="button" class="tx-button" onClick={remove}>
+        Delete step
+      </button>
+    </Prompt>
+  );
+}
