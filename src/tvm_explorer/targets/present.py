@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
+import functools
+import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tvm_explorer.targets.spelling import Options
@@ -40,8 +44,39 @@ def tvm_device(kind: str, index: int = 0) -> Any | None:
     """The CUDA or Metal device of TVM's own runtime, if it is there."""
     import tvm
 
+    if kind == "cuda" and has_cuda_driver():
+        _load_cuda_runtime()
     device = tvm.device(kind, index)
     return device if device.exist else None
+
+
+@functools.cache
+def has_cuda_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+@functools.cache
+def _load_cuda_runtime() -> None:
+    """TVM skips its CUDA runtime without a word when libcudart is only in a wheel."""
+    import tvm
+    from tvm_ffi.libinfo import load_lib_ctypes
+
+    if tvm.get_global_func("device_api.cuda", allow_missing=True) is not None:
+        return
+    with contextlib.suppress(ImportError, OSError, RuntimeError):
+        from cuda import pathfinder
+
+        pathfinder.load_nvidia_dynamic_lib("cudart")
+        load_lib_ctypes(
+            package="tvm",
+            target_name="tvm_runtime_cuda",
+            extra_lib_paths=[Path(tvm.__file__).parent / "lib"],
+            mode="RTLD_LOCAL",
+        )
 
 
 def cuda_arch(index: int = 0) -> str | None:

@@ -1,0 +1,45 @@
+"""Finds the adapter for a target, and what this machine can run."""
+
+import importlib
+
+import tvm
+
+from tvm_explorer.runners.adapter import Runner
+from tvm_explorer.runners.results import Availability, NoDevice
+from tvm_explorer.targets import Target, parse_target
+
+# Best first. Adapters are imported on use, so that none pays for another's library.
+_ADAPTERS = {
+    "cuda": "cuda",
+    "metal": "metal",
+    "opencl": "opencl",
+    "webgpu": "webgpu",
+    "llvm": "cpu",
+}
+
+
+def open_runner(target: Target) -> Runner:
+    """Raises `NoDevice`."""
+    adapter = importlib.import_module(f"{__package__}.{_ADAPTERS[target.kind]}")
+    runner: Runner = adapter.open_runner(target)
+    return runner
+
+
+def best_target() -> str:
+    """The target of this machine's best device, else the CPU."""
+    for kind in ("cuda", "metal", "opencl"):
+        if availability(kind).device:
+            return parse_target(kind).name
+    return "llvm"
+
+
+def survey() -> list[Availability]:
+    return [availability(kind) for kind in _ADAPTERS]
+
+
+def availability(kind: str) -> Availability:
+    can_build = tvm.get_global_func(f"target.build.{kind}", allow_missing=True) is not None
+    try:
+        return Availability(kind, can_build, open_runner(parse_target(kind)).device, None)
+    except NoDevice as missing:
+        return Availability(kind, can_build, None, str(missing))

@@ -1,0 +1,52 @@
+"""Refuses a run that would not fit, before anything is allocated."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from tvm_explorer.errors import ExplorerError
+from tvm_explorer.runners.adapter import Memory
+from tvm_explorer.runners.signature import Tensor
+
+# The inputs, the right results, the images, the device's buffers and the copies in between.
+_COPIES_OF_A_PARAMETER = 6
+_COPIES_OF_AN_INTERMEDIATE = 2
+
+
+def require_room(
+    parameters: Sequence[Tensor], intermediates: Sequence[Tensor], device: Memory | None
+) -> None:
+    tensors = [*parameters, *intermediates]
+    if not tensors:
+        return
+    largest = max(tensors, key=lambda tensor: tensor.nbytes)
+    total = sum(tensor.nbytes for tensor in tensors)
+    on_host = _COPIES_OF_A_PARAMETER * sum(tensor.nbytes for tensor in parameters)
+    on_host += _COPIES_OF_AN_INTERMEDIATE * sum(tensor.nbytes for tensor in intermediates)
+    free = _free_host_bytes()
+    if on_host > free:
+        reason = f"checking needs {_amount(on_host)} of memory and {_amount(free)} is free"
+    elif device and largest.nbytes > device.buffer_bytes:
+        reason = f"a buffer on the device holds at most {_amount(device.buffer_bytes)}"
+    elif device and total > device.total_bytes:
+        reason = f"all take {_amount(total)} and the device has {_amount(device.total_bytes)}"
+    else:
+        return
+    raise ExplorerError(
+        f"The tensors do not fit: {largest.name} takes {_amount(largest.nbytes)}, {reason}."
+    )
+
+
+def _free_host_bytes() -> int:
+    free = int(psutil.virtual_memory().available)
+    # A container, as on Binder, is allowed less than its machine has. With no limit it says "max".
+    with contextlib.suppress(OSError, ValueError):
+        allowed = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        free = min(free, allowed - psutil.Process().memory_info().rss)
+    return free
+
+
+def _amount(count: int) -> str:
+    return f"{count / 2**30:,.1f} GiB" if count >= 2**30 else f"{count / 2**20:,.0f} MiB"

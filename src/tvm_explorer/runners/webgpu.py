@@ -1,0 +1,158 @@
+"""WebGPU through wgpu, driven by the launch plan: TVM's own WebGPU runtime needs a browser."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tvm_explorer.lowering.arithmetic import Number
+from tvm_explorer.lowering.launch_plan import BufferArgument, Launch, LaunchPlan, ScalarArgument
+from tvm_explorer.lowering.pipeline import Lowering
+from tvm_explorer.runners.adapter import (
+    Image,
+    KernelFailed,
+    Memory,
+    describe,
+    gist,
+    kernel_sources,
+    plan_of,
+)
+from tvm_explorer.runners.results import NoDevice
+from tvm_explorer.targets import Target
+
+try:
+    import wgpu
+except ImportError:
+    raise NoDevice(
+        'Running WebGPU kernels needs wgpu; run `pip install ".[webgpu]"` in the project\'s folder.'
+    ) from None
+
+_BLOCKS_AN_AXIS = 65535
+
+
+def open_runner(target: Target) -> "WebGpuRunner":
+    return WebGpuRunner(_device(), target)
+
+
+@functools.cache
+def _device() -> Any:
+    # wgpu's OpenGL back end cannot run all of WGSL.
+    adapters = [
+        adapter
+        for adapter in wgpu.gpu.enumerate_adapters_sync()
+        if "timestamp-query" in adapter.features and adapter.info["backend_type"] != "OpenGL"
+    ]
+    if not adapters:
+        raise NoDevice(
+            "There is no WebGPU device here; install your GPU's driver, "
+            "or for the CPU on Linux run `sudo apt install mesa-vulkan-drivers`."
+        )
+    order = {"DiscreteGPU": 0, "IntegratedGPU": 1}
+    adapter = min(adapters, key=lambda it: order.get(it.info["adapter_type"], 2))
+    features = {"timestamp-query", "shader-f16", "subgroups"} & set(adapter.features)
+    return adapter.request_device_sync(required_features=list(features))
+
+
+class WebGpuRunner:
+    def __init__(self, device: Any, target: Target) -> None:
+        info = device.adapter.info
+        self._device = device
+        self.device = describe(info["device"], info["adapter_type"] == "CPU", "WebGPU", target)
+        # WebGPU does not say how much memory there is.
+        self.memory = Memory(1 << 62, device.limits["max-storage-buffer-binding-size"])
+
+    def build(self, lowering: Lowering, sizes: Mapping[str, Number]) -> "WebGpuProgram":
+        plan = plan_of(lowering, sizes)
+        sources = kernel_sources(lowering)
+        if "enable f16;" in "".join(sources.values()) and "shader-f16" not in self._device.features:
+            raise NoDevice(f"{self.device} has no float16; this needs a device with shader-f16.")
+        try:
+            pipelines = {name: self._pipeline(name, source) for name, source in sources.items()}
+        except wgpu.GPUError as error:
+            raise KernelFailed(f"The WGSL compiler refuses the kernel: {gist(error)}") from None
+        return WebGpuProgram(self._device, plan, pipelines)
+
+    def _pipeline(self, name: str, source: str) -> Any:
+        # The automatic layout would leave out a buffer that the kernel declares and never uses.
+        kinds = {
+            "var<storage, read>": "read-only-storage",
+            "var<storage, read_write>": "storage",
+            "var<uniform>": "uniform",
+        }
+        declared = [kinds[it] for line in source.splitlines() for it in kinds if it in line]
+        entries = [
+            {"binding": binding, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
+            for binding, kind in enumerate(declared)
+        ]
+        device = self._device
+        group = device.create_bind_group_layout(entries=entries)
+        return device.create_compute_pipeline(
+            layout=device.create_pipeline_layout(bind_group_layouts=[group]),
+            compute={"module": device.create_shader_module(code=source), "entry_point": name},
+        )
+
+
+class WebGpuProgram:
+    def __init__(self, device: Any, plan: LaunchPlan, pipelines: Mapping[str, Any]) -> None:
+        self.intermediates = plan.intermediates
+        self._device, self._launches, self._pipelines = device, plan.launches, pipelines
+        self._groups: list[Any] = []
+
+    def run(self, images: Sequence[Image]) -> None:
+        usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC
+        try:
+            buffers = [self._device.create_buffer_with_data(data=it, usage=usage) for it in images]
+            self._groups = [self._bind(launch, buffers) for launch in self._launches]
+            self._seconds(1)
+            for image, buffer in zip(images, buffers, strict=True):
+                image[:] = np.frombuffer(self._device.queue.read_buffer(buffer), np.uint8)
+        except wgpu.GPUError as error:
+            raise KernelFailed(f"WebGPU cannot launch the kernel: {gist(error)}") from None
+
+    def time(self, number: int, repeats: int) -> list[float]:
+        return [self._seconds(number) / number for _ in range(repeats)]
+
+    def _bind(self, launch: Launch, buffers: Sequence[Any]) -> Any:
+        """The buffers in order, then one uniform with the scalars and the last block's index."""
+        scalars = [it for it in launch.arguments if isinstance(it, ScalarArgument)]
+        scalars.append(ScalarArgument(launch.grid[0] - 1, "uint32"))
+        packed = b"".join(np.array(it.value, it.dtype).tobytes() for it in scalars)
+        bound = [buffers[it.index] for it in launch.arguments if isinstance(it, BufferArgument)]
+        bound.append(self._device.create_buffer_with_data(data=packed, usage="UNIFORM"))
+        return self._device.create_bind_group(
+            layout=self._pipelines[launch.kernel].get_bind_group_layout(0),
+            entries=[{"binding": at, "resource": {"buffer": it}} for at, it in enumerate(bound)],
+        )
+
+    def _seconds(self, number: int) -> float:
+        device = self._device
+        clock = device.create_query_set(type="timestamp", count=2)
+        ticks = device.create_buffer(size=16, usage="QUERY_RESOLVE|COPY_SRC")
+        encoder = device.create_command_encoder()
+        commands = encoder.begin_compute_pass(
+            timestamp_writes={
+                "query_set": clock,
+                "beginning_of_pass_write_index": 0,
+                "end_of_pass_write_index": 1,
+            }
+        )
+        for launch, group in list(zip(self._launches, self._groups, strict=True)) * number:
+            # The kernel finds its block along x as z * gridDim.x + x.
+            layers = math.ceil(launch.grid[0] / _BLOCKS_AN_AXIS)
+            commands.set_pipeline(self._pipelines[launch.kernel])
+            commands.set_bind_group(0, group)
+            commands.dispatch_workgroups(math.ceil(launch.grid[0] / layers), launch.grid[1], layers)
+        commands.end()
+        encoder.resolve_query_set(clock, 0, 2, ticks, 0)
+        device.queue.submit([encoder.finish()])
+        start, end = device.queue.read_buffer(ticks).cast("Q")
+        return float(end - start) * _nanoseconds_a_tick(device) / 1e9
+
+
+def _nanoseconds_a_tick(device: Any) -> float:
+    """The standard says 1, but wgpu passes on the driver's ticks, and its Python API hides this."""
+    from wgpu.backends.wgpu_native import lib
+
+    return float(lib.wgpuQueueGetTimestampPeriod(device.queue._internal))
