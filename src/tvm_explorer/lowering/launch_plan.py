@@ -12,7 +12,7 @@ from tvm import tirx
 from tvm_explorer.errors import ExplorerError
 from tvm_explorer.lowering.arithmetic import NotComputable, Number, call_name, evaluate
 
-MAX_HOST_STEPS = 100_000
+MAX_HOST_ROUNDS = 100_000
 _SAME_POINTER = {"buffer_data", "reinterpret"}
 _DYNAMIC_SHARED = "tirx.use_dyn_shared_memory"
 
@@ -105,7 +105,7 @@ class _Host:
         self._kernels = {
             str(func.attrs["global_symbol"]): func for func in kernels.functions.values()
         }
-        self._steps = 0
+        self._rounds = 1
 
     def follow(self, stmt: Any) -> None:
         if isinstance(stmt, tirx.SeqStmt):
@@ -131,7 +131,7 @@ class _Host:
             if not self._value(stmt.condition):
                 raise ExplorerError(f"These sizes fail the function's assertion {stmt.condition}.")
         elif isinstance(stmt, tirx.Evaluate):
-            if isinstance(stmt.value, tvm.ir.Call) and call_name(stmt.value) == "call_ffi_kernel":
+            if _is_launch(stmt.value):
                 self._launch(stmt.value)
             else:
                 self._value(stmt.value)
@@ -151,15 +151,18 @@ class _Host:
     def _loop(self, loop: tirx.For) -> None:
         first, extent = int(self._value(loop.min)), int(self._value(loop.extent))
         step = 1 if loop.step is None else int(self._value(loop.step))
-        for iteration in range(first, first + extent, step):
+        iterations = range(first, first + extent, step)
+        outer_rounds = self._rounds
+        self._rounds *= len(iterations)
+        if self._rounds > MAX_HOST_ROUNDS and _launches_anything(loop):
+            raise ExplorerError(
+                f"The host's loop over {loop.loop_var.name} would launch kernels more than "
+                f"{MAX_HOST_ROUNDS:,} times; bind it to blocks."
+            )
+        for iteration in iterations:
             self._values[loop.loop_var] = iteration
-            self._steps += 1
-            if self._steps > MAX_HOST_STEPS:
-                raise ExplorerError(
-                    f"The host would loop over {loop.loop_var.name} more than {MAX_HOST_STEPS:,} "
-                    "times; bind that loop to blocks."
-                )
             self.follow(loop.body)
+        self._rounds = outer_rounds
 
     def _bind(self, variable: tvm.ir.Var, value: Any) -> None:
         if not isinstance(variable.ty, tvm.ir.PrimType):
@@ -204,6 +207,16 @@ class _Host:
         if 0 not in grid + block:
             shared = extents.get(_DYNAMIC_SHARED, 0)
             self.launches.append(Launch(str(symbol.value), arguments, grid, block, shared))
+
+
+def _is_launch(expr: Any) -> bool:
+    return isinstance(expr, tvm.ir.Call) and call_name(expr) == "call_ffi_kernel"
+
+
+def _launches_anything(stmt: Any) -> bool:
+    calls: list[tvm.ir.Call] = []
+    tvm_ffi.structural_walk(stmt, (tvm.ir.Call, calls.append))
+    return any(map(_is_launch, calls))
 
 
 def _lanes(ty: tvm.ir.PrimType) -> int:

@@ -1,5 +1,6 @@
 """What a device API provides. Each adapter is a module with `open_runner(target) -> Runner`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,6 +13,8 @@ from tvm_explorer.lowering.arithmetic import Number
 from tvm_explorer.lowering.launch_plan import Intermediate, LaunchPlan, read_launch_plan
 from tvm_explorer.lowering.pipeline import Lowering
 from tvm_explorer.targets import Target
+
+_PLACE = re.compile(r"(error: )?\S+\.cl:\d+:\d+: (error: )?")  # In a temporary file.
 
 Image = NDArray[np.uint8]
 """The bytes of one buffer. There are more than the tensor needs, in a multiple of four."""
@@ -74,7 +77,8 @@ def kernel_sources(lowering: Lowering) -> dict[str, str]:
 def gist(message: object) -> str:
     """The line of a compiler's or a driver's message that says what is wrong."""
     lines = [line.strip() for line in str(message).splitlines() if line.strip()] or ["no reason"]
-    return next((line for line in lines if "error:" in line.lower()), lines[0])[:300]
+    line = next((line for line in lines if "error:" in line.lower()), lines[0])
+    return _PLACE.sub("", line)[:300]
 
 
 def describe(name: str, is_cpu: bool, api: str, target: Target) -> str:

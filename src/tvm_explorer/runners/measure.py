@@ -60,11 +60,11 @@ def _check_and_time(
     sizes: Mapping[str, Number],
     progress: Callable[[str], None],
 ) -> Measurement:
-    if failure := lowering.failure:
-        raise KernelFailed(f"Lowering fails in {failure.pass_name}: {gist(failure.text)}")
     tensors = tensors_of(lowering.scheduled, sizes)
     _require_same_tensors(tensors, tensors_of(original, sizes))
     require_room(tensors, [], runner.memory)
+    if failure := lowering.failure:
+        raise KernelFailed(f"Lowering fails in {failure.pass_name}: {gist(failure.text)}")
     progress("Building")
     program = runner.build(lowering, sizes)
     intermediates = [Tensor(it.name, (it.elements,), it.dtype) for it in program.intermediates]

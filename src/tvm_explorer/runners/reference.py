@@ -1,7 +1,6 @@
 """The right values: the original function, run serially on the CPU, once for each set of sizes."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,12 @@ from tvm import tirx
 
 from tvm_explorer.lowering.arithmetic import Number
 from tvm_explorer.runners import samples, tolerance
-from tvm_explorer.runners.serial import compile_serial, serial_function, without_blocks
+from tvm_explorer.runners.serial import (
+    compile_serial,
+    serial_function,
+    with_random_rounding,
+    without_blocks,
+)
 from tvm_explorer.runners.signature import Array, Tensor, is_float, tensors_of
 from tvm_explorer.runners.usage import read_usage
 
@@ -83,11 +87,11 @@ class Reference:
             for position, tensor in enumerate(self.tensors)
         ]
 
-    def _run(self, before: list[Array]) -> list[Array]:
+    def _run(self, program: Callable[..., None], before: list[Array], *scalars: int) -> list[Array]:
         """Every buffer afterwards, intermediates last. One that did not change is not copied."""
         arguments = [tvm.runtime.tensor(array) for array in before]
         arguments += [tvm.runtime.tensor(samples.unwritten(it)) for it in self.intermediates]
-        self._compiled(*arguments)
+        program(*arguments, *scalars)
         after = [arguments.pop(0).numpy() for _ in self._buffers]
         for position, array in enumerate(before):
             if np.array_equal(_bytes(array), _bytes(after[position])):
@@ -103,7 +107,7 @@ class Reference:
         best = None
         for floats, unwritten in choices:
             before = self._inputs(floats, unwritten)
-            after = self._run(before)
+            after = self._run(self._compiled, before)
             bad = sum(map(_count_not_finite, after[: len(before)]))
             if best is None or bad < best[0]:
                 best = bad, before, after
@@ -123,7 +127,7 @@ class Reference:
             return None
         dtypes = {it.position: it.dtype for it in sums if it.position is not None}
         before = self._inputs(samples.PLUS_OR_MINUS_ONE, self._usage.written_first)
-        after = self._run(before)
+        after = self._run(self._compiled, before)
         for position, dtype in dtypes.items():
             # With room for the partial sums of any other order.
             if not np.abs(after[position]).max() <= 0.25 / tolerance.roundoff(dtype):
@@ -133,18 +137,18 @@ class Reference:
 
     @cached_property
     def _slack(self) -> list[Array]:
-        """How much the results move when the inputs move by as much as rounding could move them.
+        """How far the results move when the inputs and each stored value round differently.
 
         No formula covers cancellation, exponentials of sums or a close argmax, so this is measured,
         but only once a result has failed the plain tolerance.
         """
-        trial, sums = self.trials[0], self._usage.accumulations
-        walks = (tolerance.roundoff(it.dtype) * math.sqrt(it.terms) for it in sums)
-        step = 2 * tolerance.coarsest_roundoff(self._usage) + sum(walks) / 2
+        trial, program = self.trials[0], compile_serial(with_random_rounding(self._serial))
+        step = 2 * tolerance.coarsest_roundoff(self._usage)
         moves = [np.zeros(tensor.shape, np.float32) for tensor in self.tensors]
         for attempt in range(8 if self._usage.steps < _QUICK_STEPS else 2):
             moved = [samples.nudged(it, step, (attempt, at)) for at, it in enumerate(trial.before)]
-            for move, result, expected in zip(moves, self._run(moved), trial.after, strict=False):
+            results = self._run(program, moved, int(np.random.default_rng(attempt).integers(2**31)))
+            for move, result, expected in zip(moves, results, trial.after, strict=False):
                 with np.errstate(invalid="ignore", over="ignore"):
                     np.fmax(move, np.abs(np.subtract(result, expected, dtype=np.float64)), out=move)
         for move, tensor in zip(moves, self.tensors, strict=True):

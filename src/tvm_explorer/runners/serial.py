@@ -13,9 +13,12 @@ from tvm_explorer.errors import ExplorerError
 from tvm_explorer.lowering.arithmetic import Number, call_name
 from tvm_explorer.lowering.launch_plan import bind_sizes
 from tvm_explorer.runners.adapter import gist
+from tvm_explorer.runners.signature import is_float
 from tvm_explorer.targets import parse_target
 
 _NEEDS_THREADS = ("tvm_storage_sync", "tvm_thread_allreduce", "tvm_warp_", "tvm_mma_", "ptx")
+_ROUNDING = (tirx.Add, tirx.Sub, tirx.Mul, tirx.Div)
+_GOLDEN_RATIO = 0x9E3779B1
 _WORTH_TILING = 1 << 24
 _TILE = (8, 16)
 
@@ -67,6 +70,23 @@ def compile_serial(func: tirx.PrimFunc) -> Any:
         raise ExplorerError(
             f"The values cannot be checked, as the original does not build for a CPU: {gist(error)}"
         ) from None
+
+
+def with_random_rounding(func: tirx.PrimFunc) -> tirx.PrimFunc:
+    """Flip the last bit of half the floats that `func` computes. A new last argument seeds it."""
+    seed = tvm.ir.Var("seed", "uint32")
+
+    def flip(store: tirx.BufferStore) -> tirx.BufferStore:
+        dtype = store.value.ty.dtype
+        if not (is_float(dtype) and dtype.lanes == 1 and isinstance(store.value, _ROUNDING)):
+            return store
+        bits = tirx.reinterpret(f"uint{dtype.bits}", store.value)
+        hashed = (bits.astype("uint32") ^ seed) * tirx.const(_GOLDEN_RATIO, "uint32")
+        coin = (hashed >> tirx.const(31, "uint32")).astype(f"uint{dtype.bits}")
+        return tirx.BufferStore(store.buffer, tirx.reinterpret(dtype, bits ^ coin), store.indices)
+
+    body = tvm_ffi.structural_map(func.body, (tirx.BufferStore, flip))
+    return tirx.PrimFunc([*func.params, seed], body, attrs=func.attrs)
 
 
 def _in_global_scope(ty: Any) -> Any:

@@ -25,14 +25,14 @@ from tvm_explorer.targets import Target
 try:
     import wgpu
 except ImportError:
-    raise NoDevice(
-        'Running WebGPU kernels needs wgpu; run `pip install ".[webgpu]"` in the project\'s folder.'
-    ) from None
+    wgpu = None
 
 _BLOCKS_AN_AXIS = 65535
 
 
 def open_runner(target: Target) -> "WebGpuRunner":
+    if wgpu is None:
+        raise NoDevice('WebGPU needs wgpu; run `pip install ".[webgpu]"` in the project\'s folder.')
     return WebGpuRunner(_device(), target)
 
 

@@ -33,9 +33,13 @@ class Limits:
         """The lane counts that TVM and the vendor's compiler accept, 1 included. None: any."""
         return dtypes.vector_lanes(self.kind, dtype)
 
-    def is_reserved(self, name: str) -> bool:
-        """Whether a loop or an on-chip buffer of this name breaks the generated source."""
-        return names.is_reserved(self.kind, name)
+    def is_reserved(self, name: str, source: str | None = None) -> bool:
+        """Whether a loop or an on-chip buffer of this name breaks the generated code.
+
+        A built-in such as `max` does so only in code that uses it. Given the generated `source`,
+        those that it does not use are let through.
+        """
+        return names.is_reserved(self.kind, name, source)
 
 
 _CUDA = Limits(
@@ -99,7 +103,7 @@ _WEBGPU = Limits(
     local_bytes=None,
     buffer_arguments=10,
     unsupported_dtypes=frozenset(
-        {"float64", "int8", "uint8", "int16", "uint16", "int64", "uint64"}
+        {"float64", "bfloat16", "int8", "uint8", "int16", "uint16", "int64", "uint64"}
     ),
 )
 _CPU = Limits(

@@ -38,8 +38,8 @@ def checked_options(typed: Options) -> tuple[str, Options]:
     typed = {key.lower(): value for key, value in typed.items()}
     tag, kind = typed.pop("tag", None), typed.pop("kind", None)
     # In a target that TVM printed, the tag is only a label.
-    word = tag if tag and (not kind or tag in tags()) else kind
-    if not isinstance(word, str):
+    word = tag if tag and (not kind or str(tag) in tags()) else kind
+    if not isinstance(word, str) or not isinstance(tag, str | None):
         raise ExplorerError('The target needs a "kind", such as "opencl", or a "tag".')
     word = "-".join(word.lower().split())
     if re.fullmatch(r"sm_?\d+[af]?", word):

@@ -58,6 +58,8 @@ def parse_target(text: str) -> Target:
         stated["arch"] = present.cuda_arch() or DEFAULT_CUDA_ARCH
     options = {**found.options, **stated}
     options.pop("from_device", None)
+    if kind == "llvm" and "mtriple" in options:
+        _check_triple(options["mtriple"])
     if kind == "llvm" and "mcpu" in options:
         options["mcpu"] = _checked_cpu(options["mcpu"], {**tags().get(base, {}), **options})
     literal = literal_of(base, options)
@@ -110,6 +112,16 @@ def _checked_arch(arch: str) -> str:
     if not match:
         raise ExplorerError(f"{arch} is not a CUDA architecture, which is written like sm_80.")
     return f"sm_{match[1]}{match[2]}"
+
+
+def _check_triple(triple: str) -> None:
+    from tvm.target import codegen
+
+    # TVM accepts any triple, and crashes on first using an unknown one.
+    if not codegen.llvm_is_valid_cpu("generic", triple):
+        raise ExplorerError(
+            f"LLVM cannot generate code for {triple}; a triple is written like aarch64-linux-gnu."
+        )
 
 
 def _checked_cpu(cpu: str, options: Options) -> str:
