@@ -9,6 +9,11 @@ class ExplorerError(Exception):
         return [f"{type(self).__name__}: {self}"]
 
 
+class Cancelled(ExplorerError):
+    def __init__(self, message: str = "Cancelled.") -> None:
+        super().__init__(message)
+
+
 class StepRefused(ExplorerError):
     """A step does not apply to the schedule."""
 

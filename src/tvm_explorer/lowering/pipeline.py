@@ -27,6 +27,11 @@ class Failure:
     pass_name: str
     text: str
 
+    @property
+    def summary(self) -> str:
+        """Without the listing of the whole module that TVM may add."""
+        return self.text.partition("\n\nError in pass")[0].strip()
+
 
 @dataclass(frozen=True)
 class Generated:
@@ -51,6 +56,12 @@ class Lowering:
     def kernels(self) -> tvm.IRModule | None:
         """The host function and one function for each kernel."""
         return self.after(SPLIT_PASS)
+
+    @property
+    def last_whole_pass(self) -> int:
+        """The index of the last pass before the function is cut into a host part and kernels."""
+        names = [output.name for output in self.passes]
+        return (names.index(SPLIT_PASS) if SPLIT_PASS in names else len(names)) - 1
 
     @cached_property
     def generated(self) -> Generated:
@@ -77,6 +88,9 @@ class _Recorder:
     def run_before_pass(self, mod: tvm.IRModule, info: tvm.transform.PassInfo) -> None:
         if info.name not in _WRAPPERS:
             self._running.append(info.name.rpartition(".")[2])
+        if self._running == [SPLIT_PASS]:
+            # This pass changes the module in place, which is the last pass's output too.
+            self._outputs[-1] = PassOutput(self._outputs[-1].name, tvm.IRModule(mod.functions))
 
     def run_after_pass(self, mod: tvm.IRModule, info: tvm.transform.PassInfo) -> None:
         if info.name not in _WRAPPERS:
@@ -97,7 +111,9 @@ def lower(func: tirx.PrimFunc, target: tvm.target.Target) -> Lowering:
     failure = None
     try:
         with tvm.transform.PassContext(instruments=[_Recorder(outputs, running)]):
-            passes(tirx.transform.BindTarget(target.with_host(host))(tvm.IRModule({"main": marked})))
+            passes(
+                tirx.transform.BindTarget(target.with_host(host))(tvm.IRModule({"main": marked}))
+            )
     except Exception as error:
         failure = Failure(running[0] if running else "lowering", str(error))
     return Lowering(marked, target, tuple(outputs), failure)

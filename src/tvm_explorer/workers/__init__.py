@@ -1,6 +1,6 @@
 """Runs a job in another process, with limits, progress and cancel."""
 
-from tvm_explorer.workers.child import report_progress
-from tvm_explorer.workers.lane import Cancelled, Lane, WorkerDied
+from tvm_explorer.workers.child import report_progress, stop_if_cancelled
+from tvm_explorer.workers.lane import Lane, WorkerDied
 
-__all__ = ["Cancelled", "Lane", "WorkerDied", "report_progress"]
+__all__ = ["Lane", "WorkerDied", "report_progress", "stop_if_cancelled"]

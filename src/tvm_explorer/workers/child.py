@@ -9,9 +9,16 @@ import threading
 import traceback
 from typing import Any, BinaryIO
 
-from tvm_explorer.errors import ExplorerError
+from tvm_explorer.errors import Cancelled, ExplorerError
 
 _replies: BinaryIO | None = None
+_cancelled = threading.Event()
+
+
+def stop_if_cancelled() -> None:
+    """Call between the parts of a long job, so that cancelling it need not kill the worker."""
+    if _cancelled.is_set():
+        raise Cancelled
 
 
 def report_progress(value: Any) -> None:
@@ -29,7 +36,12 @@ def _read_jobs(requests: BinaryIO, jobs: "queue.SimpleQueue[tuple[str, bytes]]")
     # On its own thread, so that the worker ends with its parent even while native code hangs.
     try:
         while True:
-            jobs.put(pickle.load(requests))
+            request = pickle.load(requests)
+            if request is None:
+                _cancelled.set()
+            else:
+                _cancelled.clear()
+                jobs.put(request)
     finally:
         os._exit(0)
 

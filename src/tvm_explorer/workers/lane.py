@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from tvm_explorer.errors import ExplorerError
+from tvm_explorer.errors import Cancelled, ExplorerError
 from tvm_explorer.workers.process import WorkerProcess
 
 DEFAULT_MEMORY_BYTES = 2 << 30
@@ -20,11 +20,6 @@ class WorkerDied(ExplorerError):
     def __init__(self, what_happened: str, log: str = "") -> None:
         super().__init__(what_happened)
         self.log = log
-
-
-class Cancelled(ExplorerError):
-    def __init__(self, message: str = "Cancelled.") -> None:
-        super().__init__(message)
 
 
 class Lane:
@@ -41,6 +36,11 @@ class Lane:
     @property
     def pid(self) -> int | None:
         return self._worker.pid if self._worker else None
+
+    @property
+    def warm(self) -> bool:
+        worker = self._worker
+        return worker is not None and worker.ready.is_set() and worker.alive
 
     def start(self) -> WorkerProcess:
         """Have a worker, without waiting for its imports."""
@@ -75,7 +75,7 @@ class Lane:
         """Call `job`, given as "module:function", in the worker and return its result.
 
         An `ExplorerError` that the job raises is raised here. Once `cancel` is set the job has
-        `grace_s` to end by itself, which saves its worker, and `Cancelled` is raised.
+        `grace_s` to end or to reach `stop_if_cancelled`, which saves its worker.
         """
         cancel = cancel or threading.Event()
         while not self._turn.acquire(timeout=_POLL_S):
@@ -86,7 +86,9 @@ class Lane:
             self._await_start(worker, cancel)
             try:
                 worker.submit(job, arguments)
-                kind, value = _await_end(worker, seconds, memory_bytes, on_progress, cancel, grace_s)
+                kind, value = _await_end(
+                    worker, seconds, memory_bytes, on_progress, cancel, grace_s
+                )
             except BaseException:
                 self.stop()
                 raise
@@ -100,12 +102,10 @@ class Lane:
 
     def _await_start(self, worker: WorkerProcess, cancel: threading.Event) -> None:
         deadline = time.monotonic() + _START_LIMIT_S
-        while not worker.ready and not cancel.is_set():
-            kind, value = _next_reply(worker)
-            worker.ready = kind == "ready"
-            if kind == "ended" or time.monotonic() > deadline:
+        while not worker.ready.wait(_POLL_S) and not cancel.is_set():
+            if not worker.alive or time.monotonic() > deadline:
                 self.stop()
-                raise WorkerDied("could not be started", value[1] if value else "")
+                raise WorkerDied("could not be started", worker.replies.get()[1][1])
         if cancel.is_set():
             raise Cancelled
 
@@ -139,6 +139,8 @@ def _await_end(
                 on_progress(value)
         elif now - wanted_until >= grace_s:
             raise Cancelled
+        else:
+            worker.ask_to_stop()
         if now - started > seconds:
             raise WorkerDied(f"did not finish within {seconds:g} s")
         if worker.memory_bytes() > memory_bytes:

@@ -14,9 +14,9 @@ from typing import Any
 import psutil
 
 _START = (
-    "import sys; sys.path[:] = sys.argv[1].split({!r});"
+    f"import sys; sys.path[:] = sys.argv[1].split({os.pathsep!r});"
     "from tvm_explorer.workers.child import serve; serve(sys.argv[2:])"
-).format(os.pathsep)
+)
 
 
 class WorkerProcess:
@@ -24,7 +24,7 @@ class WorkerProcess:
 
     def __init__(self, preload: tuple[str, ...]) -> None:
         self.replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-        self.ready = False
+        self.ready = threading.Event()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (lives as long as the process)
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, os.pathsep.join(filter(None, sys.path)), *preload],
@@ -51,11 +51,16 @@ class WorkerProcess:
             return 0
 
     def submit(self, job: str, arguments: tuple[Any, ...]) -> None:
+        self._send((job, pickle.dumps(arguments)))
+
+    def ask_to_stop(self) -> None:
+        self._send(None)
+
+    def _send(self, request: tuple[str, bytes] | None) -> None:
         assert self._process.stdin is not None
-        request = pickle.dumps((job, pickle.dumps(arguments)))
         # If the worker has died, its "ended" reply says so.
         with contextlib.suppress(OSError, ValueError):
-            self._process.stdin.write(request)
+            self._process.stdin.write(pickle.dumps(request))
             self._process.stdin.flush()
 
     def kill(self) -> None:
@@ -65,6 +70,8 @@ class WorkerProcess:
         process = self._process
         assert process.stdin is not None and process.stdout is not None
         with contextlib.suppress(EOFError, pickle.UnpicklingError):
+            pickle.load(process.stdout)
+            self.ready.set()
             while True:
                 self.replies.put(pickle.load(process.stdout))
         status = process.wait()

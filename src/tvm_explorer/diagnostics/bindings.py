@@ -1,0 +1,67 @@
+"""Loops that disagree about an axis. Real and virtual threads have a rule each for these."""
+
+import itertools
+from collections.abc import Iterator
+
+from tvm_explorer.diagnostics import remedies
+from tvm_explorer.diagnostics.case import Case
+from tvm_explorer.diagnostics.rule import Problem, Remedy
+from tvm_explorer.schedule.tree import LoopNode
+
+SAME_EXTENT = "should have the same extent"
+
+
+def nested_on_one_axis(case: Case, virtual: bool) -> Iterator[Problem]:
+    for stage in case.nest.stages:
+        bound = [n for n in stage.bound_outside() if n.is_launch != virtual and n.extent != 1]
+        for outer, inner in itertools.combinations(bound, 2):
+            # A tile that all threads fill together does not depend on the outer loop for long.
+            is_tile = stage.scope.startswith("shared") and outer not in stage.own_loops
+            if outer.thread == inner.thread and stage.uses(outer) and not (is_tile and not virtual):
+                yield Problem(
+                    f"Loops {outer} and {inner} of {stage} are both bound to {inner.thread}, so"
+                    " only the iterations in which they are equal run.",
+                    [stage, *case.nest.consumers(stage)],
+                    [inner, outer],
+                    remedies=_apart(case, outer, inner),
+                )
+
+
+def _apart(case: Case, outer: LoopNode, inner: LoopNode) -> Iterator[Remedy]:
+    free = remedies.free_axes(inner, str(inner.thread))
+    if inner.thread == "vthread" and len(free) > 1:
+        both = [
+            next(remedies.rebinding(case, n, a)) for n, a in zip((outer, inner), free, strict=False)
+        ]
+        label = f"Bind {outer} to {free[0]} and {inner} to {free[1]}"
+        yield Remedy(label, lambda draft: [remedy.take(draft) for remedy in both])
+    elif free:
+        yield from remedies.rebinding(case, inner, free[0])
+    yield from remedies.unmarking(case, inner)
+
+
+def unequal_extents(case: Case, virtual: bool) -> Iterator[Problem]:
+    axes: dict[tuple[LoopNode, str], list[LoopNode]] = {}
+    for loop in case.nest.loops:
+        if loop.thread and loop.is_launch != virtual:
+            root = loop.kernel_loop or next(iter(loop.bound_outside()), loop)
+            axes.setdefault((root, loop.thread), []).append(loop)
+    for (root, axis), loops in axes.items():
+        # The kernel's own loop sets the size, and attached stages have to fit it.
+        main, *others = sorted(loops, key=lambda loop: loop.owner is not root.owner)
+        for other in others:
+            if other.extent_text != main.extent_text:
+                yield Problem(
+                    f"{axis} has extent {other.extent_text} in loop {other} of {other.owner}, but"
+                    f" {main.extent_text} in loop {main} of {main.owner}.",
+                    list(dict.fromkeys([*other.stages_below, *root.stages_below])),
+                    [other, main],
+                    remedies=_fitting(case, other, main.extent),
+                )
+
+
+def _fitting(case: Case, loop: LoopNode, extent: int | None) -> Iterator[Remedy]:
+    if extent is not None:
+        yield from remedies.resizing(case, loop, extent)
+        yield from remedies.narrowing(case, loop, extent)
+    yield from remedies.unmarking(case, loop)

@@ -1,0 +1,92 @@
+"""A name cannot stand in the target's language.
+
+TVM writes the names of loops, sizes and buffers into the generated source as they are. A keyword
+such as `kernel`, or a name with spaces or quotes, builds in TVM and then fails in the driver.
+
+```python
+X = te.placeholder((132,), name="X")
+tap = te.reduce_axis((0, 5), "kernel")
+Y = te.compute((128,), lambda i: te.sum(X[i + tap], axis=tap), name="Y")
+sch = tvm.s_tir.Schedule(te.create_prim_func([X, Y]))
+sch.bind(sch.get_loops("Y")[0], "threadIdx.x")
+target = "opencl"
+```
+"""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import tvm
+from tvm import tirx
+
+from tvm_explorer.diagnostics import remedies
+from tvm_explorer.diagnostics.case import Case
+from tvm_explorer.diagnostics.rule import Problem, Rule
+from tvm_explorer.schedule import ir
+
+_LANGUAGES = {"cuda": "CUDA", "opencl": "OpenCL C", "metal": "Metal", "webgpu": "WGSL"}
+
+
+def check(case: Case) -> Iterator[Problem]:
+    language = _LANGUAGES.get(case.target.kind)
+    source = case.lowering.generated.source if language else ""
+    in_source = set(re.findall(r"\w+", source))
+    defined = [
+        var
+        for kernel in case.kernels
+        for var in (
+            *kernel.func.params,
+            *(loop.loop_var for loop in ir.collect(kernel.func.body, tirx.For)),
+            *(bind.var for bind in ir.collect(kernel.func.body, tirx.Bind)),
+            *(allocation.buffer for allocation in kernel.allocations),
+        )
+    ]
+    causes: dict[str, str] = {}
+    for var in defined:
+        name = str(var.name)
+        # TVM itself turns these three into underscores.
+        if not re.sub(r"[-.:]", "_", name).isidentifier():
+            causes[_as_written(case, name)] = f"is not a valid name in {language}"
+        elif (
+            name in in_source
+            and case.target.limits.is_reserved(name)
+            and not _suffixed(var, in_source)
+        ):
+            causes[_as_written(case, name)] = f"is reserved in {language}"
+    for name, cause in causes.items():
+        yield _problem(case, name, cause)
+
+
+def _suffixed(var: Any, in_source: set[str]) -> bool:
+    return bool(tirx.is_buffer_var(var)) and f"{var.name}_ptr" in in_source
+
+
+def _as_written(case: Case, name: str) -> str:
+    """The user's name from which TVM derived this one."""
+    written = {str(var.name) for var in ir.collect(case.replay.start.func, tvm.ir.Var)}
+    return max((other for other in written if other in name), key=len, default=name)
+
+
+def _problem(case: Case, name: str, cause: str) -> Problem:
+    loops = [loop for loop in case.nest.loops if loop.var.name == name]
+    touching = [s for s in case.nest.stages if any(b.name == name for b in (*s.writes, *s.reads))]
+    taken = {str(var.name) for var in ir.collect(case.nest.func, tvm.ir.Var)}
+    plain = re.sub(r"^(?=\d|$)", "v", re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_"))
+    options = itertools.chain([plain], (f"{plain}_{suffix}" for suffix in "vwxyz"))
+    limits = case.target.limits
+    new = next(
+        option for option in options if option not in taken and not limits.is_reserved(option)
+    )
+    return Problem(
+        f"“{name}” {cause}, so the kernel will not compile.",
+        [loop.owner for loop in loops if loop.owner] or touching,
+        loops,
+        name if touching and not loops else None,
+        remedies=[remedies.one_step(f"Rename {name} to {new}", "rename", name, new)],
+        subject=name,
+    )
+
+
+RULE = Rule("reserved-name", "error", check)

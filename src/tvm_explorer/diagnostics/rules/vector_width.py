@@ -1,0 +1,75 @@
+"""A loop is vectorized to a width that the target has no type for.
+
+OpenCL has 2, 3, 4, 8 and 16 lanes. The other GPU languages have at most 4, or 8 of narrow types.
+
+```python
+X = te.placeholder((8, 32), name="X")
+sch = tvm.s_tir.Schedule(te.create_prim_func([X, topi.exp(X)]))
+i, j = sch.get_loops("compute")
+sch.bind(i, "threadIdx.x")
+sch.vectorize(j)
+target = "opencl"
+```
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import tvm
+from tvm import tirx
+
+from tvm_explorer import words
+from tvm_explorer.diagnostics import remedies
+from tvm_explorer.diagnostics.case import Case
+from tvm_explorer.diagnostics.rule import Problem, Rule
+from tvm_explorer.lowering.origins import stage_number
+from tvm_explorer.schedule import ir
+from tvm_explorer.schedule.tree import StageNode
+
+
+def check(case: Case) -> Iterator[Problem]:
+    for kernel in case.kernels if any(n.kind == "vectorized" for n in case.nest.loops) else ():
+        for store in ir.collect(kernel.func.body, tirx.BufferStore):
+            number, dtype = stage_number(store), tvm.DataType(str(store.value.ty))
+            if number is not None and dtype.lanes > 1:
+                yield from _unless_allowed(
+                    case, case.nest.stages[number], dtype.with_lanes(1), dtype.lanes
+                )
+
+
+def suspect(case: Case) -> Iterator[Problem]:
+    """The type may also be that of an index or of a part of the value."""
+    failure = case.lowering.generated.failure
+    found = re.search(r"([a-z]+\d*)x(\d+)", failure.summary if failure else "")
+    for stage in case.nest.stages if found else ():
+        assert found is not None
+        yield from _unless_allowed(case, stage, found[1], int(found[2]), refused=True)
+
+
+def _unless_allowed(
+    case: Case, stage: StageNode, dtype: Any, lanes: int, refused: bool = False
+) -> Iterator[Problem]:
+    allowed = case.target.limits.vector_lanes(str(dtype)) or frozenset({1, 2, 4, lanes})
+    loops = [n for n in stage.outer_loops if n.kind == "vectorized" and n.extent == lanes]
+    if loops and (refused or lanes not in allowed):
+        widths = sorted(allowed - {1, lanes})
+        fitting = [n for n in (4, 2, 8) if n in widths and n < lanes and lanes % n == 0]
+        narrower = [r for n in fitting[:1] for r in remedies.narrowing(case, loops[0], n)]
+        yield Problem(
+            f"Loop {loops[0]} is vectorized to {lanes} lanes of {dtype}; {case.target.kind} has"
+            f" {words.listed(widths, 'or') if widths else 'no such vectors'}.",
+            [stage],
+            loops,
+            step=case.step_on(loops[0].ref, "vectorize"),
+            remedies=[*narrower, *remedies.unmarking(case, loops[0])],
+        )
+
+
+RULE = Rule(
+    "vector-width",
+    "error",
+    check,
+    suspect=suspect,
+    phrases=("Cannot convert type", "lanes", "Ramp"),
+)

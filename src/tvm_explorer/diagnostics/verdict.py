@@ -1,0 +1,90 @@
+"""Decides what is wrong with a schedule. The lowered kernel decides; its structure explains."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+from tvm_explorer.diagnostics.accesses import analyse
+from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
+from tvm_explorer.diagnostics.case import Case
+from tvm_explorer.diagnostics.rule import Report
+from tvm_explorer.diagnostics.rules import RULES, lowering_failed
+from tvm_explorer.lowering.pipeline import Failure
+
+ANALYSIS_BUDGET_S = 10.0
+_SEVERITIES = ("error", "warning", "hint")
+_verdicts: WeakKeyDictionary[Case, list[Report]] = WeakKeyDictionary()
+
+
+def verdict(case: Case) -> list[Report]:
+    """Errors first."""
+    if case not in _verdicts:
+        reports: list[Report] = []
+        for report in _reports(case):
+            if report.problem.subject is not None or not _repeats(report, reports):
+                reports.append(report)
+        _verdicts[case] = sorted(reports, key=lambda r: _SEVERITIES.index(r.rule.severity))
+    return _verdicts[case]
+
+
+def is_decided(case: Case) -> bool:
+    return not any(report.rule.name == "unproved" for report in verdict(case))
+
+
+def _repeats(report: Report, reports: list[Report]) -> bool:
+    return any(
+        other.rule is report.rule
+        and other.problem.stages[:1] == report.problem.stages[:1]
+        and other.problem.buffer == report.problem.buffer
+        for other in reports
+    )
+
+
+def _reports(case: Case) -> Iterator[Report]:
+    yield from _checked(case, needs_lowering=False)
+    if case.oversize or (case.launch_loops and not case.target.is_gpu):
+        return
+    checked = _checked(case, needs_lowering=True)
+    yield from checked
+    failure = case.lowering.generated.failure
+    if failure:
+        yield from _failure_explained(case, failure, checked)
+    if case.lowering.failure is None:
+        in_error = failure is not None or any(report.is_error for report in checked)
+        findings = analyse(case.replay.reference, case.lowering, ANALYSIS_BUDGET_S)
+        in_error |= any(finding.kind is not Kind.UNPROVED for finding in findings)
+        for finding in findings:
+            if not (in_error and finding.kind is Kind.UNPROVED):
+                yield _finding_explained(case, finding)
+
+
+def _checked(case: Case, needs_lowering: bool) -> list[Report]:
+    return [
+        Report(rule, problem)
+        for rule in RULES
+        if rule.check and rule.needs_lowering == needs_lowering
+        for problem in rule.check(case)
+    ]
+
+
+def _failure_explained(case: Case, failure: Failure, checked: list[Report]) -> list[Report]:
+    words = failure.summary
+    rules = [rule for rule in RULES if any(phrase in words for phrase in rule.phrases)]
+    if any(report.rule in rules for report in checked):
+        return []
+    detail = f"{failure.pass_name}: {words}"
+    for rule in rules:
+        if rule.suspect and (problems := list(rule.suspect(case))):
+            return [Report(rule, replace(problem, detail=detail)) for problem in problems]
+    return [Report(lowering_failed.RULE, lowering_failed.describe(failure))]
+
+
+def _finding_explained(case: Case, finding: Finding) -> Report:
+    rules = [rule for rule in RULES if finding.kind in rule.kinds]
+    involved = set(case.stages_in(finding))
+    for rule in rules:
+        for problem in rule.suspect(case) if rule.suspect else ():
+            if involved & set(problem.stages):
+                message = f"{problem.message.removesuffix('.')}: {finding.witness}."
+                return Report(rule, replace(problem, message=message, buffer=finding.buffer), True)
+    return next(Report(rule, rule.explain(case, finding), True) for rule in rules if rule.explain)

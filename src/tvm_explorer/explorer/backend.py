@@ -1,0 +1,80 @@
+"""The workers that all explorers of a process share, and the limits that they run under."""
+
+import functools
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+from tvm_explorer.errors import ExplorerError
+from tvm_explorer.schedule.program import Program
+from tvm_explorer.schedule.steps import Steps
+from tvm_explorer.workers import Lane, WorkerDied
+
+_JOBS = "tvm_explorer.explorer.jobs"
+_GIB = 2**30
+
+
+class UnknownProgram(ExplorerError):
+    """The worker has not been sent this program yet."""
+
+
+@dataclass
+class Worker:
+    lane: Lane
+    seconds: float
+    memory_bytes: int
+    grace_s: float = 2.0
+    """How long a cancelled job may take to stop before its process is killed."""
+
+    def call(self, job: str, *arguments: Any, **options: Any) -> Any:
+        limits = {"seconds": self.seconds, "memory_bytes": self.memory_bytes, **options}
+        return self.lane.run(job, *arguments, grace_s=self.grace_s, **limits)
+
+    def ask(
+        self,
+        job: str,
+        program: Program,
+        steps: Steps,
+        target: str,
+        *arguments: Any,
+        on_progress: Callable[[Any], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Any:
+        """Run a function of `explorer.jobs` on a schedule."""
+        run = functools.partial(
+            self.call, f"{_JOBS}:run", job, on_progress=on_progress, cancel=cancel
+        )
+        try:
+            return run(program.key, steps, target, *arguments)
+        except UnknownProgram:
+            return run(program, steps, target, *arguments)
+
+
+def _worker(seconds: float, memory_bytes: int = 2 * _GIB, grace_s: float = 2.0) -> Worker:
+    return Worker(Lane((_JOBS,)), seconds, memory_bytes, grace_s)
+
+
+STEPS = _worker(20)
+"""Takes clicks, and so never waits behind anything else."""
+AHEAD = _worker(20)
+"""Prepares menus and previews."""
+CHECKS = _worker(90)
+RUNS = _worker(1800, int(0.8 * psutil.virtual_memory().total), grace_s=0)
+"""Runs kernels and users' files."""
+
+
+def ahead() -> Worker:
+    """While its own worker starts, that of the clicks stands in."""
+    AHEAD.lane.start()
+    return AHEAD if AHEAD.lane.warm else STEPS
+
+
+@functools.cache
+def best_target() -> str:
+    try:
+        return str(CHECKS.call("tvm_explorer.runners.devices:best_target"))
+    except WorkerDied:
+        return "llvm"  # A broken driver is no reason not to open.

@@ -1,0 +1,74 @@
+"""Checks an explorer's current schedule in the background. A newer one cancels the check."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
+
+from tvm_explorer.diagnostics.diagnostic import Diagnostic
+from tvm_explorer.errors import Cancelled
+from tvm_explorer.explorer.backend import AHEAD, CHECKS
+from tvm_explorer.explorer.document import Document
+
+# Long enough for the page to paint first on a machine with few cores.
+_PAINT_S = 0.05
+
+
+@dataclass
+class Check:
+    key: str
+    phase: str = "checking"
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    ended: threading.Event = field(default_factory=threading.Event)
+    cancel: threading.Event = field(default_factory=threading.Event)
+
+
+class Checker:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._finished: LRUCache[str, Check] = LRUCache(256)
+        self._lock = threading.Lock()
+        self.current = Check("")
+
+    def start(self, key: str, document: Document) -> None:
+        if key == self.current.key:
+            return
+        with self._lock:
+            stale, self.current = self.current, self._finished.get(key) or Check(key)
+        stale.cancel.set()
+        if self.current.phase != "done":
+            threading.Thread(target=self._run, args=(self.current, document), daemon=True).start()
+
+    def stop(self) -> None:
+        self.current.cancel.set()
+
+    def wait(self) -> list[Diagnostic]:
+        """The diagnostics of the current schedule, fixes included."""
+        check = self.current
+        check.ended.wait()
+        if check is not self.current:
+            return self.wait()
+        if check.phase != "done":
+            raise Cancelled("This explorer is closed.")
+        return check.diagnostics
+
+    def _run(self, check: Check, document: Document) -> None:
+        def publish(diagnostics: list[Diagnostic], phase: str = "fixing") -> None:
+            check.diagnostics, check.phase = diagnostics, phase
+            self._on_change()
+
+        try:
+            if not check.cancel.wait(_PAINT_S):
+                publish(document.diagnose(publish, check.cancel), "done")
+                with self._lock:
+                    self._finished[check.key] = check
+                AHEAD.lane.start()
+                CHECKS.lane.keep_spare()
+        except Cancelled:
+            pass
+        except Exception as error:
+            message = "The check itself failed, so nothing is known about this schedule."
+            publish([Diagnostic("unproved", "warning", message, detail=str(error))], "done")
+        finally:
+            check.ended.set()

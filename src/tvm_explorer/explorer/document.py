@@ -1,0 +1,98 @@
+"""One function with its steps and target, and what can be asked of it without a history."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tvm_explorer.diagnostics.diagnostic import Diagnostic
+from tvm_explorer.errors import ExplorerError
+from tvm_explorer.explorer import backend
+from tvm_explorer.explorer.backend import CHECKS, RUNS, Worker
+from tvm_explorer.runners.results import Measurement
+from tvm_explorer.schedule.program import Program
+from tvm_explorer.schedule.steps import Steps
+from tvm_explorer.targets import target_text
+from tvm_explorer.workers import WorkerDied
+
+
+@dataclass(frozen=True)
+class Document:
+    program: Program
+    steps: Steps
+    target: str
+    sizes: tuple[str, ...]
+    """The symbolic sizes that a benchmark needs values for."""
+
+    @classmethod
+    def open(cls, program: Program, target: Any, worker: Worker) -> "Document":
+        """The target is `target`, else the program's own, else this machine's best."""
+        given = target_text(target) if target is not None else program.target
+        given = given or backend.best_target()
+        try:
+            steps, name, sizes = worker.ask("open_program", program, (), given, program)
+        except WorkerDied as death:
+            if program.scheduled is None:
+                raise ExplorerError(f"TVM {death} on reading the function.") from None
+            steps = None
+        if steps is None:
+            return cls.open(program.without_history(), given, worker)
+        return cls(program, steps, name, tuple(sizes))
+
+    def with_steps(self, steps: Steps) -> "Document":
+        return replace(self, steps=steps)
+
+    def ask(self, worker: Worker, job: str, *arguments: Any, **options: Any) -> Any:
+        return worker.ask(job, self.program, self.steps, self.target, *arguments, **options)
+
+    def diagnose(
+        self,
+        on_verdict: Callable[[list[Diagnostic]], None] | None = None,
+        cancel: threading.Event | None = None,
+        worker: Worker = CHECKS,
+    ) -> list[Diagnostic]:
+        """`on_verdict` gets the diagnostics as they stand, while their fixes are being tried."""
+        reached: list[list[Diagnostic]] = []
+
+        def progress(diagnostics: list[Diagnostic]) -> None:
+            reached.append(diagnostics)
+            if on_verdict:
+                on_verdict(diagnostics)
+
+        try:
+            return list(self.ask(worker, "diagnose", on_progress=progress, cancel=cancel))
+        except WorkerDied as death:
+            # Trying a fix may have ended it, and then the verdict stands.
+            return reached[-1] if reached else [self._not_lowered(death)]
+
+    def _not_lowered(self, death: WorkerDied) -> Diagnostic:
+        message = f"TVM {death} on this schedule."
+        diagnostic = Diagnostic("too-large", "error", message, self.program.name, detail=death.log)
+        if not self.steps:
+            return diagnostic
+        return replace(diagnostic, step=len(self.steps) - 1, line=self.steps[-1].line)
+
+    def refused_steps(self) -> list[Diagnostic]:
+        return list(self.ask(CHECKS, "refused_steps"))
+
+    def mended(self, worker: Worker = CHECKS) -> "Document":
+        """With fixes applied until no error is left, or no fix is."""
+        reached = [self.steps]
+        try:
+            return self.with_steps(self.ask(worker, "mend", on_progress=reached.append))
+        except WorkerDied:
+            return self.with_steps(reached[-1])
+
+    def benchmark(
+        self,
+        sizes: Mapping[str, int],
+        on_progress: Callable[[str], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Measurement:
+        try:
+            measured: Measurement = self.ask(
+                RUNS, "benchmark", dict(sizes), on_progress=on_progress, cancel=cancel
+            )
+        except WorkerDied as death:
+            return Measurement("", False, None, None, f"The run {death}.")
+        return measured

@@ -1,0 +1,18 @@
+"""Menu entries, as they come back from a worker."""
+
+from dataclasses import dataclass
+
+from tvm_explorer.schedule.steps import Steps
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    steps: Steps
+    refusal: str | None
+
+
+@dataclass(frozen=True)
+class Group:
+    primitive: str
+    choices: list[Choice]

@@ -1,0 +1,176 @@
+"""Serves the `Requests` of `widgets/src/protocol.ts`. The page names steps; it never spells any."""
+
+import contextlib
+import inspect
+import itertools
+import threading
+from typing import Any, get_origin
+from weakref import WeakKeyDictionary, proxy
+
+from cachetools import LRUCache
+
+from tvm_explorer.errors import Cancelled, ExplorerError, StepRefused
+from tvm_explorer.explorer import backend
+from tvm_explorer.explorer.ids import ref_of
+from tvm_explorer.explorer.model import Explorer
+from tvm_explorer.explorer.offers import Choice, Group
+from tvm_explorer.explorer.page_state import fix_id
+from tvm_explorer.explorer.previews import compared
+from tvm_explorer.schedule.primitives import PRIMITIVES
+from tvm_explorer.schedule.steps import Loop, Stage, Step, Steps
+from tvm_explorer.workers import WorkerDied
+
+Object = dict[str, Any]
+_MOST_PREPARED = 40
+
+
+class _Requests:
+    """One public method a request, whose annotations are the payload's types."""
+
+    def __init__(self, explorer: Explorer) -> None:
+        self._explorer: Explorer = proxy(explorer)
+        self._offered: LRUCache[str, Step] = LRUCache(20_000)
+        self._lock = threading.Lock()
+        self._foreseeing = threading.Event()
+
+    def menu(self, subject: Object) -> dict[str, Any]:
+        self._explorer.views.stop_preparing()
+        document = self._explorer.document
+        title, groups = document.ask(backend.ahead(), "menu", _subject(subject))
+        likely = itertools.islice(_likeliest_first(groups), _MOST_PREPARED)
+        documents = [document.with_steps((*document.steps, *choice.steps)) for choice in likely]
+        self._explorer.views.prepare(documents, len(document.steps))
+        return {"title": title, "groups": [self._group(group) for group in groups]}
+
+    def typed(self, subject: Object, group: str, text: str) -> dict[str, Any]:
+        return self._choice(self._ask("typed", _subject(subject), group, text))
+
+    def places(self, subject: Object) -> dict[str, Any]:
+        found = self._ask("places", _subject(subject))
+        return {key: self._choice(choice) for key, choice in found.items()}
+
+    def preview(self, action: Object) -> dict[str, Any]:
+        explorer = self._explorer
+        before, document = explorer.view, explorer.document
+        done = len(document.steps)
+        after = document.with_steps((*document.steps, *self._steps(action)))
+        explorer.views.stop_preparing()
+        view = explorer.views.get(after, done, backend.ahead())
+        if refusal := next(filter(None, view["refusals"][done:]), None):
+            raise StepRefused(refusal)
+        return compared(before, view)
+
+    def foresee(self, action: Object) -> Any:
+        self._foreseeing.set()
+        cancel = self._foreseeing = threading.Event()
+        with contextlib.suppress(Cancelled):
+            steps = self._steps(action)
+            return self._explorer.document.ask(backend.CHECKS, "foresee", steps, cancel=cancel)
+        return None
+
+    def apply(self, action: Object) -> None:
+        self._foreseeing.set()
+        self._explorer.apply(self._steps(action))
+
+    def fix(self, fix: str) -> None:
+        offered = (f for d in self._explorer.checker.current.diagnostics for f in d.fixes)
+        if (found := next((f for f in offered if fix_id(f) == fix), None)) is None:
+            raise ExplorerError("That fix was made for another schedule than this one.")
+        self._explorer.fix(found)
+
+    def undo(self) -> None:
+        self._explorer.undo()
+
+    def redo(self) -> None:
+        self._explorer.redo()
+
+    def jump(self, position: int) -> None:
+        self._explorer.jump(position)
+
+    def edit(self, index: int, text: str) -> None:
+        self._explorer.edit(index, text)
+
+    def delete(self, index: int) -> None:
+        self._explorer.delete(index)
+
+    def checkout(self, branch: str) -> None:
+        self._explorer.checkout(branch)
+
+    def name(self, name: str) -> None:
+        self._explorer.name(name)
+
+    def compare(self, branch: str) -> dict[str, Any]:
+        return self._explorer.compare(branch)
+
+    def target(self, target: str) -> None:
+        self._explorer.set_target(target)
+
+    def code(self, pane: str) -> Any:
+        return self._ask("code", pane)
+
+    def export(self) -> dict[str, str]:
+        return {"script": self._ask("export")}
+
+    def benchmark(self, sizes: Object) -> None:
+        self._explorer.benchmarks.start(self._explorer.document, self._explorer.label, sizes)
+
+    def cancel(self) -> None:
+        self._explorer.benchmarks.cancel()
+
+    def _ask(self, job: str, *arguments: Any) -> Any:
+        return self._explorer.document.ask(backend.ahead(), job, *arguments)
+
+    def _group(self, group: Group) -> dict[str, Any]:
+        primitive = PRIMITIVES[group.primitive]
+        return {
+            "id": primitive.name,
+            "label": primitive.title,
+            "help": primitive.help,
+            "choices": [self._choice(choice) for choice in group.choices],
+            "placeholder": primitive.typed,
+        }
+
+    def _choice(self, choice: Choice) -> dict[str, Any]:
+        with self._lock:
+            self._offered.update({step.digest: step for step in choice.steps})
+        action = {"steps": [step.digest for step in choice.steps]}
+        return {"label": choice.label, "action": action, "refusal": choice.refusal}
+
+    def _steps(self, action: dict[str, Any]) -> Steps:
+        with self._lock, contextlib.suppress(KeyError, TypeError):
+            if steps := tuple(self._offered[digest] for digest in action["steps"]):
+                return steps
+        raise ExplorerError("That is not a choice that was offered.")
+
+
+_served: WeakKeyDictionary[Explorer, _Requests] = WeakKeyDictionary()
+
+
+def handle(explorer: Explorer, name: str, payload: dict[str, Any]) -> Any:
+    """Blocks until done. Raises `ExplorerError`, also for a malformed request."""
+    requests = _served.setdefault(explorer, _Requests(explorer))
+    if not isinstance(name, str) or name.startswith("_") or not hasattr(requests, name):
+        raise ExplorerError(f"There is no request called {name!r:.40}.")
+    serve = getattr(requests, name)
+    parameters = inspect.signature(serve).parameters.values()
+    types = {p.name: get_origin(p.annotation) or p.annotation for p in parameters}
+    if not isinstance(payload, dict) or {k: type(v) for k, v in payload.items()} != types:
+        raise ExplorerError(f"The request {name} is malformed.")
+    try:
+        return serve(**payload)
+    except WorkerDied as death:
+        raise StepRefused(f"TVM {death}. Nothing changed.", death.log) from None
+
+
+def _subject(subject: dict[str, Any]) -> Loop | Stage:
+    try:
+        (key,) = subject.values()
+        return ref_of(key)
+    except (TypeError, ValueError):
+        raise ExplorerError("That is not a loop or a stage.") from None
+
+
+def _likeliest_first(groups: list[Group]) -> list[Choice]:
+    """The first choice of each group, then the second of each, and so on."""
+    columns = ([c for c in group.choices if c.refusal is None] for group in groups)
+    return [choice for row in itertools.zip_longest(*columns) for choice in row if choice]

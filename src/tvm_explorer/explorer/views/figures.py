@@ -1,0 +1,108 @@
+"""The numbers that sum up a schedule: grids, blocks, shared memory and recomputed work."""
+
+import math
+from typing import Any
+
+from tvm_explorer import words
+from tvm_explorer.diagnostics.case import Case
+from tvm_explorer.schedule import ir
+from tvm_explorer.schedule.primitives.arguments import BLOCK_AXES, THREAD_AXES
+from tvm_explorer.schedule.tree import AnyNode, LoopNode
+
+
+def launch_loops(root: AnyNode) -> list[LoopNode]:
+    return [n for n in (root, *root.below()) if isinstance(n, LoopNode) and n.is_launch]
+
+
+def gauges(case: Case, root: AnyNode, lowered: bool) -> list[dict[str, Any]]:
+    widest: dict[str | None, LoopNode] = {}
+    for loop in sorted(launch_loops(root), key=lambda loop: loop.extent or math.inf):
+        widest[loop.thread] = loop
+    if not widest or not case.target.is_gpu:
+        return []
+    limits = case.target.limits
+    blocks = [widest.get(axis) for axis in BLOCK_AXES]
+    threads = [widest.get(axis) for axis in THREAD_AXES]
+    grid, block = _extents(blocks), _extents(threads)
+    grid_share = grid and max(n / most for n, most in zip(grid, limits.grid_dims, strict=True))
+    grid_limit = "×".join(map(str, limits.grid_dims)).replace(str(2**31 - 1), "2³¹−1")
+    rows = [
+        _gauge("blocks", _shape(blocks), grid_limit, grid_share),
+        _gauge(
+            "threads",
+            _shape(threads),
+            str(limits.threads_per_block),
+            block and math.prod(n or 1 for n in block) / limits.threads_per_block,
+        ),
+    ]
+    stages = {case.stage_numbers[stage] for stage in root.stages_below}
+    for kernel in [k for k in case.kernels if k.stages & stages][:1] if lowered else ():
+        dynamic = kernel.bytes_in("shared.dyn")
+        limit = (dynamic and limits.dynamic_shared_bytes) or limits.shared_bytes
+        used = kernel.bytes_in("shared") + dynamic
+        rows.append(_gauge("shared", words.in_bytes(used), words.in_bytes(limit), used / limit))
+    return rows
+
+
+def summary(case: Case, nests: list[dict[str, Any]]) -> dict[str, str]:
+    """What a preview compares."""
+    rows = [gauge for nest in nests for gauge in nest["gauges"]]
+    figures = {
+        label: ", ".join(row["text"] for row in rows if row["label"] == label) or "none"
+        for label in ("blocks", "threads", "shared")
+    }
+    return {**figures, "recomputed": _recomputed(case)}
+
+
+def _recomputed(case: Case) -> str:
+    """Stages that run more often than they have points, tails apart."""
+    repeats = []
+    for stage in case.nest.stages:
+        at = stage.attached_at
+        if at is None:
+            continue
+        # Loops on one thread axis are one loop, and threads that fill a tile do it once.
+        loops = {loop.thread or loop: loop for loop in stage.outer_loops}.values()
+        runs = [loop.extent for loop in loops]
+        points = [ir.constant(axis.extent) for axis in stage.axes]
+        if None not in runs and None not in points:
+            ratio = math.prod(n or 1 for n in runs) / math.prod(n or 1 for n in points)
+            if ratio >= 1.05:
+                repeats.append(
+                    f"{stage} ×{ratio:,.3g}" if ratio < 100 else f"{stage} ×{ratio:,.0f}"
+                )
+    repeats += [f"{name} ×{count}" for name, count in _inlined_copies(case).items() if count > 1]
+    return ", ".join(repeats) or "none"
+
+
+def _inlined_copies(case: Case) -> dict[str, int]:
+    """How often an inlined stage's expression is evaluated for each of its points."""
+    copies = {}
+    for move in case.replay.moves:
+        if move.step.primitive == "compute_inline":
+            stage = move.before.nest.stage(move.step.get("block"))
+            evaluations = sum(
+                _points(reader) * ir.count_loads(reader.block.body, stage.writes[0])
+                for reader in move.before.nest.consumers(stage)
+            )
+            copies[stage.name] = round(evaluations / _points(stage))
+    return copies
+
+
+def _points(stage: Any) -> int:
+    return math.prod(ir.constant(axis.extent) or 1 for axis in stage.axes)
+
+
+def _extents(loops: list[LoopNode | None]) -> list[int] | None:
+    """0 for an axis that is not used; None if one is symbolic."""
+    extents = [loop.extent if loop else 0 for loop in loops]
+    return None if None in extents else [extent or 0 for extent in extents]
+
+
+def _shape(loops: list[LoopNode | None]) -> str:
+    used = max((number + 1 for number, loop in enumerate(loops) if loop), default=1)
+    return "×".join(loop.extent_text if loop else "1" for loop in loops[:used])
+
+
+def _gauge(label: str, text: str, limit: str, share: Any) -> dict[str, Any]:
+    return {"label": label, "text": text, "limit": limit, "share": share}

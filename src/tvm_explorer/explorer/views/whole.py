@@ -1,0 +1,38 @@
+"""All the panes of one schedule."""
+
+from typing import Any
+
+from tvm_explorer.diagnostics.case import Case
+from tvm_explorer.explorer.ids import key_of
+from tvm_explorer.explorer.views.code import code_view, pane_list
+from tvm_explorer.explorer.views.figures import gauges, launch_loops, summary
+from tvm_explorer.explorer.views.graph import graph_view
+from tvm_explorer.explorer.views.nest import node_view
+
+
+def whole_view(case: Case, before: Case, not_lowered: str | None) -> dict[str, Any]:
+    """`not_lowered` says why TVM's passes must be left alone, if they must."""
+    lowered = not_lowered is None
+    nests = []
+    kernels = 0
+    for root in case.nest.roots:
+        title = "host" if case.target.is_gpu else "CPU"
+        if case.target.is_gpu and launch_loops(root):
+            title, kernels = f"kernel {kernels}", kernels + 1
+        drawn = node_view(root, case.nest, before.nest)
+        nests.append({"title": title, "gauges": gauges(case, root, lowered), "root": drawn})
+    if lowered:
+        code = code_view(case, "lowered", None if before.oversize else before)
+    else:
+        note = f"{not_lowered} This is the scheduled TIR."
+        code = {**code_view(case, "scheduled", before), "pane": "lowered", "note": note}
+    refusals = case.replay.refusals
+    return {
+        "key": key_of(case.steps, case.target.name),
+        "graph": graph_view(case.nest),
+        "nests": nests,
+        "code": code,
+        "panes": pane_list(case, lowered),
+        "refusals": [str(refusals[i]) if i in refusals else None for i in range(len(case.steps))],
+        "figures": summary(case, nests),
+    }

@@ -1,0 +1,165 @@
+"""Runs a cell or a file, and picks out what it made."""
+
+import ast
+import contextlib
+import os
+import sys
+import tokenize
+import traceback
+import types
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import tvm
+from tvm import s_tir, te, tirx
+
+from tvm_explorer import words
+from tvm_explorer.errors import ExplorerError
+from tvm_explorer.inputs.objects import inputs_of, is_placeholder, programs_of, tensor_key
+from tvm_explorer.inputs.recording import Recording
+from tvm_explorer.schedule.program import Program
+from tvm_explorer.targets import target_text
+
+_USUAL_NAMES = ("sch", "s", "mod")
+_SUBJECTS = (s_tir.Schedule, tvm.IRModule, tirx.PrimFunc)
+
+
+def run_code(
+    source: str, filename: str, namespace: dict[str, Any], name: str | None = None
+) -> list[Program]:
+    """The user's exceptions pass through, except a step that TVM refuses."""
+    __tracebackhide__ = True
+    tree = ast.parse(source, filename)
+    before = dict(namespace)
+    recording = Recording(filename)
+    with recording.watching():
+        try:
+            exec(compile(tree, filename, "exec", dont_inherit=True), namespace)
+        except SystemExit as exit_request:
+            if exit_request.code not in (0, None):
+                raise
+    if recording.stopped:
+        subject = recording.stopped.sch
+    elif name is None:
+        subject = _pick(tree, namespace, before, recording)
+    elif name in namespace:
+        subject = namespace[name]
+    else:
+        known = [
+            key for key, value in namespace.items() if isinstance(value, (*_SUBJECTS, te.Tensor))
+        ]
+        raise ExplorerError(words.unknown("variable", name, known))
+    for line, variable, stores in sorted(_mentions(tree)):
+        # Tensors that topi makes in C++ never pass through te.compute.
+        if stores and isinstance(tensor := namespace.get(variable), te.Tensor):
+            recording.stage_lines.setdefault(str(tensor.op.name), line)
+    target = _target(tree, namespace, recording)
+    return [replace(p, target=target) for p in programs_of(subject, recording=recording)]
+
+
+def run_file(path: str, name: str | None = None) -> list[Program]:
+    """Run it as `python FILE` would. Any failure is an `ExplorerError` that gives the line."""
+    filename = str(Path(path).absolute())
+    try:
+        with tokenize.open(filename) as file:
+            source = file.read()
+        with _as_main(filename) as namespace:
+            return run_code(source, filename, namespace, name)
+    except ExplorerError:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        line = next((f.lineno for f in reversed(frames) if f.filename == filename), None)
+        message = str(error).strip().partition("\n")[0]
+        if isinstance(error, SyntaxError) and line is None:
+            line, message = error.lineno, error.msg
+        place = f" at line {line}" if line else ""
+        raise ExplorerError(f"{type(error).__name__}{place}: {message}") from None
+
+
+@contextlib.contextmanager
+def _as_main(filename: str) -> Iterator[dict[str, Any]]:
+    """One process runs many files, so put back what a file is likely to change."""
+    main = types.ModuleType("__main__")
+    main.__file__ = filename
+    folder, cwd, real_main = Path(filename).resolve().parent, Path.cwd(), sys.modules["__main__"]
+    imported = set(sys.modules)
+    sys.modules["__main__"] = main
+    try:
+        with (
+            mock.patch.multiple(sys, argv=[filename], path=[str(folder), *sys.path]),
+            mock.patch.dict(os.environ),
+        ):
+            yield vars(main)
+    finally:
+        os.chdir(cwd)
+        sys.modules["__main__"] = real_main
+        for name in set(sys.modules) - imported:
+            place = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if place.is_relative_to(folder) and not place.is_relative_to(sys.prefix):
+                del sys.modules[name]
+
+
+def _pick(
+    tree: ast.Module, namespace: dict[str, Any], before: dict[str, Any], recording: Recording
+) -> Any:
+    mentions = sorted(_mentions(tree))
+    assigned = [name for _, name, stores in reversed(mentions) if stores]
+    # A notebook holds what other cells made, and that must not win over this cell's work.
+    changed = [name for name, value in namespace.items() if before.get(name) is not value]
+    made = {name: namespace[name] for name in (*assigned, *changed) if name in namespace}
+    used = {name: namespace[name] for _, name, _ in reversed(mentions) if name in namespace}
+    for found, schedules in ((made, reversed(recording.pasts)), (used, ())):
+        usual = [found.get(name) for name in _USUAL_NAMES]
+        for value in (*usual, *found.values(), *schedules):
+            if isinstance(value, _SUBJECTS):
+                return _schedule_behind(value, recording)
+        if arguments := _arguments(list(reversed(found.values())), list(namespace.values())):
+            return arguments
+    raise ExplorerError("The code makes no schedule, module, function or computed TE tensor.")
+
+
+def _schedule_behind(value: Any, recording: Recording) -> Any:
+    """`mod = sch.mod` has a history, and a function may have been scheduled out of sight."""
+    for sch, past in reversed(recording.pasts.items()):
+        known = [sch.mod, *sch.mod.functions.values()]
+        if past.original is not None and isinstance(value, tirx.PrimFunc):
+            known += past.original.functions.values()
+        if any(map(value.same_as, known)):
+            return sch
+    return value
+
+
+def _mentions(tree: ast.Module) -> Iterator[tuple[int, str, bool]]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            yield node.lineno, node.id, isinstance(node.ctx, ast.Store)
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.lineno, node.name, True
+
+
+def _arguments(made: list[Any], everything: list[Any]) -> list[te.Tensor]:
+    """The tensors that nothing reads, after their placeholders in the order of definition."""
+    items = [i for value in made for i in (value if isinstance(value, list | tuple) else [value])]
+    computed = {
+        tensor_key(t): t for t in items if isinstance(t, te.Tensor) and not is_placeholder(t)
+    }
+    read = set(map(tensor_key, inputs_of(computed.values())))
+    named = {tensor_key(t): t for t in everything if isinstance(t, te.Tensor) and is_placeholder(t)}
+    outputs = [tensor for key, tensor in computed.items() if key not in read]
+    return [*(tensor for key, tensor in named.items() if key in read), *outputs]
+
+
+def _target(tree: ast.Module, namespace: dict[str, Any], recording: Recording) -> str | None:
+    value = namespace.get("target")
+    if recording.stopped:
+        # The code ended early, perhaps before it named its target.
+        for statement in tree.body:
+            match statement:
+                case ast.Assign(targets=[ast.Name(id="target")], value=expression):
+                    with contextlib.suppress(Exception):
+                        value = eval(ast.unparse(expression), dict(namespace))
+    return target_text(value) if isinstance(value, str | dict | tvm.target.Target) else None

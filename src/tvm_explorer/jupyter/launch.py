@@ -1,0 +1,29 @@
+"""Opens JupyterLab on the user's own copy of the tutorials."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has them inside the package, and a checkout at its top.
+_TUTORIALS = (_PACKAGE / "notebooks", _PACKAGE.parents[1] / "notebooks")
+
+
+def copy_tutorials(folder: Path) -> list[Path]:
+    """A copy that is already there may hold the user's work, and is left alone."""
+    folder.mkdir(parents=True, exist_ok=True)
+    tutorials = sorted(next(place for place in _TUTORIALS if place.is_dir()).glob("*.ipynb"))
+    for tutorial in tutorials:
+        if not (folder / tutorial.name).exists():
+            shutil.copyfile(tutorial, folder / tutorial.name)
+    return [folder / tutorial.name for tutorial in tutorials]
+
+
+def open_tutorials(folder: str, jupyter_options: Sequence[str]) -> int:
+    from jupyterlab.labapp import LabApp
+
+    root = Path(folder).expanduser().resolve()
+    first, *_ = copy_tutorials(root)
+    settings = [f"--ServerApp.root_dir={root}", f"--LabApp.default_url=/lab/tree/{first.name}"]
+    LabApp.launch_instance([*settings, *jupyter_options])
+    return 0

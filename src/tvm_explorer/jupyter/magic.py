@@ -1,0 +1,68 @@
+"""The `%%tvm_schedule` cell magic."""
+
+import shlex
+from typing import Any
+
+import tvm
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
+from IPython.core.magic_arguments import argument, magic_arguments
+from tvm import te, topi
+from tvm.script import ir, tirx
+
+from tvm_explorer.explorer.model import Explorer
+from tvm_explorer.inputs.code import run_code
+from tvm_explorer.inputs.intrinsics import note_registrations
+from tvm_explorer.jupyter.widget import ExplorerWidget
+from tvm_explorer.schedule.program import one_program
+
+_READY_NAMES = {"tvm": tvm, "te": te, "topi": topi, "T": tirx, "I": ir}
+_OPTIONS = ("--target", "--name", "--function")
+
+
+@magics_class
+class ExplorerMagics(Magics):
+    @no_var_expand
+    @magic_arguments()
+    @argument("--target", help='such as nvidia/nvidia-a100, llvm or "opencl -device=mali"')
+    @argument("--name", help="the variable to open; by default sch, s, mod or the last one made")
+    @argument("--function", help="which function of a module to open")
+    @cell_magic
+    def tvm_schedule(self, line: str, cell: str) -> ExplorerWidget:
+        """Run the cell, and open the computation or schedule that it makes in an explorer."""
+        __tracebackhide__ = True
+        shell: Any = self.shell
+        options = ExplorerMagics.tvm_schedule.parser.parse_args(_words(line, shell))
+        for name, module in _READY_NAMES.items():
+            shell.user_ns.setdefault(name, module)
+        # The magic's own line counts, so that line numbers are those that the user sees.
+        source = "\n" + _blank_lines_above(cell) + shell.transform_cell(cell)
+        filename = shell.compile.cache(source, shell.execution_count, raw_code=source)
+        programs = run_code(source, filename, shell.user_ns, options.name)
+        return ExplorerWidget(Explorer(one_program(programs, options.function), options.target))
+
+
+def _blank_lines_above(cell: str) -> str:
+    """IPython drops them."""
+    return "\n" * cell[: len(cell) - len(cell.lstrip())].count("\n")
+
+
+def _words(line: str, shell: Any) -> list[str]:
+    """A target may have flags of its own, with or without quotes around it all."""
+    try:
+        words = shlex.split(shell.var_expand(line) if "$" in line else line)
+    except ValueError as error:
+        raise UsageError(f"{error} in the options.") from None
+    joined: list[str] = []
+    for word in words:
+        in_target = joined and joined[-1].startswith("--target")
+        if in_target and not word.startswith(_OPTIONS):
+            joined[-1] += f" {word}" if "=" in joined[-1] else f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def register(shell: Any) -> None:
+    note_registrations()
+    shell.register_magics(ExplorerMagics)

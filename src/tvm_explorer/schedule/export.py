@@ -1,0 +1,175 @@
+"""Writes a schedule as a script for plain TVM."""
+
+import inspect
+import itertools
+import json
+import keyword
+import re
+import textwrap
+from typing import Any
+
+import tvm
+import tvm_ffi
+
+from tvm_explorer.schedule import ir
+from tvm_explorer.schedule.replay import Move, Replay, Replayer
+from tvm_explorer.schedule.state import State, signature_of, stage_for
+from tvm_explorer.schedule.steps import Code, Loop, Stage
+from tvm_explorer.schedule.tree import LoopNode, StageNode
+from tvm_explorer.targets import Target
+
+_OWN_NAMES = ("tvm", "T", "sch", "func", "target", "_")
+
+
+def export_script(replayer: Replayer, replay: Replay, target: Target) -> str:
+    program = replayer.program
+    lines = schedule_lines(replay)
+    parts = ["import tvm"]
+    if any("T." in line for line in lines):
+        parts[0] += "\nfrom tvm.script import tirx as T"
+    for name in sorted({move.step.get("tensor_intrin") for move in replay.moves} - {None}):
+        description, implementation = map(
+            _function_code, tvm.ir.load_json(program.intrinsics[name])
+        )
+        parts.append(
+            f"tvm.s_tir.TensorIntrin.register(\n    {_literal(name)},\n"
+            f"    {description},\n    {implementation},\n    override=True,\n)"
+        )
+    parts.append(f"func = {_function_code(replay.start.func)}")
+    module = (
+        "func" if program.name == "main" else f"tvm.IRModule({{{_literal(program.name)}: func}})"
+    )
+    parts.append("\n".join([f"sch = tvm.s_tir.Schedule({module})", *lines]))
+    parts.append(f"target = {_literal(target.literal)}")
+    return "\n\n".join(parts) + "\n"
+
+
+def schedule_lines(replay: Replay) -> list[str]:
+    """The calls on `sch`, with a comment for each step that does not apply."""
+    writer = _Writer()
+    moves = {move.index: move for move in replay.moves}
+    for index, step in enumerate(replay.steps):
+        if index in moves:
+            writer.write(moves[index])
+        elif index in replay.refusals:
+            remark = f"Left out, {step.label}: {replay.refusals[index]}"
+            writer.lines.append("# " + " ".join(remark.split()))
+    return writer.lines
+
+
+def _function_code(func: Any) -> str:
+    """Parsed from a string, so that the script also runs where Python cannot read its source."""
+    text = func.script()
+    for block in ir.collect(func.body, tvm.s_tir.SBlock):
+        # TVM prints a name's UTF-8 bytes as escapes, which read back as other characters.
+        printed = tvm.ir.StringImm(block.name_hint).script()
+        text = text.replace(f"T.sblock({printed})", f"T.sblock({_literal(str(block.name_hint))})")
+    text = "".join(line for line in text.splitlines(True) if not line.startswith("#")).strip()
+    quoted = repr(text) if "'''" in text else f"r'''\n{text}\n'''"
+    for checked in (True, False):
+        try:
+            parsed = tvm.script.from_source(text, check_well_formed=checked)
+        except Exception:
+            continue
+        if tvm_ffi.structural_equal(parsed, func, map_free_vars=True):
+            return (
+                f"tvm.script.from_source({quoted}{'' if checked else ', check_well_formed=False'})"
+            )
+    shown = textwrap.indent(f"TVMScript does not read back exactly as this:\n{text}", "    # ")
+    exact = json.dumps(json.loads(tvm.ir.save_json(func)), separators=(",", ":"))
+    return f"tvm.ir.load_json(\n{shown}\n    {exact!r}\n)"
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(k)}: {_literal(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    text = repr(value)
+    return f'"{text[1:-1]}"' if isinstance(value, str) and '"' not in value else text
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._variables: dict[Loop | Stage, tuple[str, Any]] = {}
+        """Each name's Python variable and, for a loop, the TVM variable that it had then."""
+
+    def write(self, move: Move) -> None:
+        before, step = move.before, move.step
+        parameters = signature_of(step.primitive).parameters
+        spelled: list[str] = []
+        positional = True
+        for (name, value), expected in zip(step.arguments, parameters, strict=False):
+            parameter = parameters[name]
+            if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
+                spelled += [self._value(before, item) for item in value]
+                continue
+            positional &= name == expected and parameter.default is inspect.Parameter.empty
+            code = self._value(before, value)
+            if name == "buffer" and isinstance(value, tuple):
+                code = f"({code[1:-1]})"
+            spelled.append(code if positional else f"{name}={code}")
+        self._forget_what_changed(move.after)
+        made = [self._define(move.after, ref) for ref in move.after.made()]
+        call = f"sch.{step.primitive}({', '.join(spelled)})"
+        self._assign(made, call, isinstance(move.after.returned, list))
+
+    def _assign(self, names: list[str], call: str, unpack: bool) -> None:
+        left = f"({names[0]},)" if unpack and len(names) == 1 else ", ".join(names)
+        self.lines.append(f"{left} = {call}" if names else call)
+
+    def _value(self, state: State, value: Any) -> str:
+        if isinstance(value, tuple):
+            return f"[{', '.join(self._value(state, item) for item in value)}]"
+        if isinstance(value, Loop):
+            return self._loop(state, state.nest.loop(value))
+        if isinstance(value, Stage):
+            return self._stage(state, None if value == state.root else state.nest.stage(value))
+        return value.source if isinstance(value, Code) else _literal(value)
+
+    def _stage(self, state: State, stage: StageNode | None) -> str:
+        if stage and stage.ref in self._variables:
+            return self._variables[stage.ref][0]
+        route = state.route_to(stage)
+        if isinstance(route, str):
+            call = f"sch.get_sblock({_literal(route)})"
+        else:
+            call = f"sch.get_child_blocks({self._stage(state, route[0])})[{route[1]}]"
+        if stage is None:
+            return call
+        self._assign([self._define(state, stage.ref)], call, unpack=False)
+        return self._variables[stage.ref][0]
+
+    def _loop(self, state: State, loop: LoopNode) -> str:
+        if loop.ref not in self._variables:
+            stage = stage_for(loop)
+            call = f"sch.get_loops({self._stage(state, stage)})"
+            known = itertools.takewhile(lambda n: n.ref in self._variables, stage.scope_loops)
+            skipped = len(list(known))
+            names = [self._define(state, node.ref) for node in stage.scope_loops[skipped:]]
+            self._assign(names, call + (f"[{skipped}:]" if skipped else ""), unpack=True)
+        return self._variables[loop.ref][0]
+
+    def _define(self, state: State, ref: Loop | Stage) -> str:
+        if ref not in self._variables:
+            taken = {*_OWN_NAMES, *(name for name, _ in self._variables.values())}
+            short = _identifier(ref.name)
+            longer = _identifier(f"{ref.stage}_{ref.name}" if isinstance(ref, Loop) else f"{ref}_")
+            names = itertools.chain([short, longer], (f"{longer}_{n}" for n in itertools.count(2)))
+            name = next(n for n in names if n not in taken and not keyword.iskeyword(n))
+            self._variables[ref] = name, state.nest.loop(ref).var if isinstance(ref, Loop) else None
+        return self._variables[ref][0]
+
+    def _forget_what_changed(self, state: State) -> None:
+        self._variables = {
+            ref: (name, var)
+            for ref, (name, var) in self._variables.items()
+            if ref in state.nest
+            and (isinstance(ref, Stage) or state.nest.loop(ref).var.same_as(var))
+        }
+
+
+def _identifier(name: str) -> str:
+    # ASCII only, because Python folds some distinct Unicode names into one.
+    return re.sub(r"^(?=\d|$)", "v", re.sub(r"\W+", "_", name, flags=re.ASCII))

@@ -1,0 +1,64 @@
+"""What a user brought, in a form that can be sent to a worker."""
+
+import hashlib
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from tvm_explorer import words
+from tvm_explorer.errors import ExplorerError
+
+
+@dataclass(frozen=True)
+class TraceLine:
+    """One instruction of a TVM trace, as Python."""
+
+    code: str
+    line: int | None = None
+    error: str | None = None
+    """What TVM said, if it refused this call."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """Functions are held as TVM's JSON."""
+
+    name: str
+    function: str
+    """Where history starts."""
+    reference: str | None = None
+    """What it should compute, where that is not `function`."""
+    trace: tuple[TraceLine, ...] = ()
+    scheduled: str | None = None
+    """What the trace led to in the user's own process."""
+    intrinsics: dict[str, str] = field(default_factory=dict)
+    stage_lines: dict[str, int] = field(default_factory=dict)
+    """The source line that defines each stage."""
+    target: str | None = None
+    """The script's `target` variable."""
+
+    def without_history(self) -> "Program":
+        """Start at the schedule's end, for when its trace cannot be taken again."""
+        refused = tuple(line for line in self.trace if line.error is not None)
+        if self.scheduled is None:
+            return replace(self, trace=refused)
+        start, reference = self.scheduled, self.function
+        return replace(self, function=start, reference=reference, trace=refused, scheduled=None)
+
+    @cached_property
+    def key(self) -> str:
+        parts = (self.name, self.function, self.reference, self.intrinsics, self.stage_lines)
+        return hashlib.sha256(pickle.dumps(parts)).hexdigest()
+
+
+def one_program(programs: Sequence[Program], function: str | None) -> Program:
+    names = [program.name for program in programs]
+    if function is None and len(programs) > 1 and "main" not in names:
+        raise ExplorerError(
+            f"The module has several functions; choose {words.listed(names, 'or')}."
+        )
+    wanted = function or (names[0] if len(names) == 1 else "main")
+    if wanted not in names:
+        raise ExplorerError(words.unknown("function", wanted, names))
+    return programs[names.index(wanted)]

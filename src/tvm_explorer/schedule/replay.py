@@ -1,0 +1,129 @@
+"""Turns steps into a state, reusing the work of steps that were replayed before."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import tvm
+from cachetools import LRUCache
+
+from tvm_explorer.errors import StepRefused
+from tvm_explorer.schedule.edits import EDITS, follow_rename
+from tvm_explorer.schedule.program import Program
+from tvm_explorer.schedule.state import State
+from tvm_explorer.schedule.steps import Step, Steps
+
+_REMEMBERED_STEPS = 1500
+_registered: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Move:
+    """A step that scheduled something, spelled as it applied to the edited function."""
+
+    index: int
+    step: Step
+    before: State
+    after: State
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Steps that do not apply are passed over, and their refusals kept by index."""
+
+    steps: Steps
+    start: State
+    reference: Any
+    """The function whose values the schedule must give."""
+    moves: tuple[Move, ...]
+    refusals: dict[int, StepRefused]
+
+    @property
+    def state(self) -> State:
+        return self.moves[-1].after if self.moves else self.start
+
+
+class Replayer:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._outcomes: LRUCache[tuple[State, Step], State | StepRefused]
+        self._outcomes = LRUCache(_REMEMBERED_STEPS)
+        self._starts: LRUCache[Steps, tuple[State, Any] | StepRefused] = LRUCache(32)
+
+    @cached_property
+    def _unedited(self) -> tuple[State, Any]:
+        function = tvm.ir.load_json(self.program.function)
+        reference = self.program.reference
+        return State.start(function), tvm.ir.load_json(reference) if reference else function
+
+    def register_intrinsics(self) -> None:
+        """TVM keeps one table for the process, and another program may use the same names."""
+        for name, definition in self.program.intrinsics.items():
+            if _registered.get(name) != definition:
+                tvm.s_tir.TensorIntrin.register(name, *tvm.ir.load_json(definition), override=True)
+                _registered[name] = definition
+
+    def replay(self, steps: Steps) -> Replay:
+        refusals: dict[int, StepRefused] = {}
+        start, reference = self._unedited
+        edits: dict[int, Step] = {}
+        for index, step in enumerate(steps):
+            if step.primitive in EDITS:
+                edited = self._edit((*edits.values(), step), start, reference)
+                if isinstance(edited, StepRefused):
+                    refusals[index] = edited
+                else:
+                    edits[index], (start, reference) = step, edited
+        moves: list[Move] = []
+        state = start
+        for index, step in enumerate(steps):
+            if step.primitive in EDITS:
+                continue
+            for at, edit in edits.items():
+                if edit.primitive == "rename" and at > index:
+                    step = _renamed_where_needed(step, edit, state)
+            after = self._outcome(state, step)
+            if isinstance(after, StepRefused):
+                refusals[index] = after
+            else:
+                moves.append(Move(index, step, state, after))
+                state = after
+        return Replay(steps, start, reference, tuple(moves), refusals)
+
+    def apply(self, state: State, step: Step) -> State:
+        outcome = self._outcome(state, step)
+        if isinstance(outcome, StepRefused):
+            raise StepRefused(str(outcome), outcome.detail)
+        return outcome
+
+    def _outcome(self, state: State, step: Step) -> State | StepRefused:
+        outcome = self._outcomes.get((state, step))
+        if outcome is None:
+            try:
+                outcome = state.apply(step)
+            except StepRefused as refusal:
+                outcome = refusal.with_traceback(None)
+            self._outcomes[state, step] = outcome
+        return outcome
+
+    def _edit(self, edits: Steps, start: State, reference: Any) -> tuple[State, Any] | StepRefused:
+        if edits not in self._starts:
+            edit, arguments = EDITS[edits[-1].primitive], dict(edits[-1].arguments)
+            try:
+                function = edit(start.func, **arguments)
+                if self.program.reference is None:
+                    reference = function
+                elif edit is not EDITS["rename"]:
+                    reference = edit(reference, **arguments)
+                self._starts[edits] = State.start(function), reference
+            except StepRefused as refusal:
+                self._starts[edits] = refusal.with_traceback(None)
+        return self._starts[edits]
+
+
+def _renamed_where_needed(step: Step, rename: Step, state: State) -> Step:
+    if all(ref in state.nest for ref in step.names()):
+        return step
+    return follow_rename(step, rename.get("old"), rename.get("new"))

@@ -1,0 +1,122 @@
+"""A schedule at one point of its history. Applying a step gives a new state."""
+
+from __future__ import annotations
+
+import inspect
+from functools import cache
+from typing import Any
+
+from tvm import s_tir
+from tvm.script import tirx as tirx_script
+
+from tvm_explorer.errors import StepRefused
+from tvm_explorer.schedule import ir
+from tvm_explorer.schedule.nest import Nest
+from tvm_explorer.schedule.refusals import explain_refusal
+from tvm_explorer.schedule.steps import UNREPEATABLE, Code, Loop, Stage, Step
+from tvm_explorer.schedule.tree import LoopNode, StageNode
+
+CODE_NAMES = {"T": tirx_script}
+
+
+@cache
+def signature_of(primitive: str) -> inspect.Signature:
+    """The signature of a `Schedule` method, without `self`."""
+    signature = inspect.signature(getattr(s_tir.Schedule, primitive))
+    return signature.replace(parameters=list(signature.parameters.values())[1:])
+
+
+class State:
+    def __init__(self, sch: s_tir.Schedule, nest: Nest, returned: Any = None) -> None:
+        self.sch = sch
+        self.nest = nest
+        self.returned = returned
+        """What TVM returned from the step that led here."""
+
+    @classmethod
+    def start(cls, func: Any) -> State:
+        sch = s_tir.Schedule(func)
+        return cls(sch, Nest(sch.mod["main"]))
+
+    @property
+    def func(self) -> Any:
+        return self.nest.func
+
+    def apply(self, step: Step) -> State:
+        """Raises `StepRefused`. This state stays as it is either way."""
+        sch, returned = self.attempt(step)
+        return State(sch, Nest(sch.mod["main"], self.nest, step), returned)
+
+    def attempt(self, step: Step) -> tuple[s_tir.Schedule, Any]:
+        """Let TVM take the step on a copy, without reading the result."""
+        if step.primitive == UNREPEATABLE:
+            raise explain_refusal(self.nest, step, step.get("error"))
+        sch = self.sch.copy()
+        parameters = signature_of(step.primitive).parameters
+        spread: list[Any] = []
+        keywords = {}
+        for name, value in step.arguments:
+            if parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
+                spread = self._for_tvm(sch, value)
+            else:
+                keywords[name] = self._for_tvm(sch, value)
+        if isinstance(step.get("buffer"), tuple):
+            keywords["buffer"] = step.get("buffer")  # the one argument that may not be a list
+        try:
+            return sch, getattr(sch, step.primitive)(*spread, **keywords)
+        except Exception as error:
+            raise explain_refusal(self.nest, step, str(error)) from None
+
+    def made(self) -> list[Loop | Stage]:
+        """The names of the loops and stages that the last step returned."""
+        handles = self.returned if isinstance(self.returned, list) else [self.returned]
+        return [self.name_of(handle) for handle in handles if handle is not None]
+
+    def name_of(self, handle: Any) -> Loop | Stage:
+        """The name of a `LoopRV` or `SBlockRV`. Raises if the handle has expired."""
+        stmt = self.sch.get(handle)
+        key = ir.identity(stmt)
+        if isinstance(handle, s_tir.schedule.LoopRV):
+            return next(loop.ref for loop in self.nest.loops if ir.identity(loop.stmt) == key)
+        refs = (stage.ref for stage in self.nest.stages if ir.identity(stage.block) == key)
+        return next(refs, self.root)
+
+    @property
+    def root(self) -> Stage:
+        """The block that holds the whole function."""
+        return Stage("")
+
+    def _for_tvm(self, sch: s_tir.Schedule, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return [self._for_tvm(sch, item) for item in value]
+        if isinstance(value, Code):
+            return eval(value.source, dict(CODE_NAMES))
+        if isinstance(value, Stage):
+            return self._stage_handle(sch, None if value == self.root else self.nest.stage(value))
+        if isinstance(value, Loop):
+            loop = self.nest.loop(value)
+            return sch.get_loops(self._stage_handle(sch, stage_for(loop)))[len(loop.scope_loops)]
+        return value
+
+    def _stage_handle(self, sch: s_tir.Schedule, stage: StageNode | None) -> Any:
+        route = self.route_to(stage)
+        if isinstance(route, str):
+            return sch.get_sblock(route)
+        return sch.get_child_blocks(self._stage_handle(sch, route[0]))[route[1]]
+
+    def route_to(self, stage: StageNode | None) -> str | tuple[StageNode | None, int]:
+        """How TVM finds a stage: by its name or, where that is shared, by parent and position."""
+        root_name = str(self.func.body.block.name_hint)
+        if stage is None:
+            return root_name
+        if [root_name, *(other.hint for other in self.nest.stages)].count(stage.hint) == 1:
+            return stage.hint
+        siblings = [other for other in self.nest.stages if other.scope_stage is stage.scope_stage]
+        return stage.scope_stage, siblings.index(stage)
+
+
+def stage_for(loop: LoopNode) -> StageNode:
+    """The stage through which TVM reaches a loop."""
+    if loop.owner is None:
+        raise StepRefused(f"TVM cannot schedule loop {loop}, because no T.sblock lies inside it.")
+    return loop.owner
