@@ -14,6 +14,14 @@ import { iconPath, useSize } from "./parts";
 const MIN_SCALE = 0.7;
 const MARGIN = 10;
 const LINE_HEIGHT = 13;
+/** About how wide a character is. */
+const NAME_PX = 7.6;
+const DETAIL_PX = 6;
+
+function shortened(text: string, room: number): string {
+  const characters = [...text];
+  return characters.length <= room ? text : `${characters.slice(0, room - 2).join("")}…`;
+}
 
 /** A loop has no node of its own, so it stands for the stage that it was made for. */
 function stagesOf(ui: Ui, links: Links | null): string[] {
@@ -91,8 +99,8 @@ function Node(props: {
   const { node, severity } = props;
   const { stage, width, height } = node;
   const scope = node.scope === "global" ? "" : node.scope;
-  const hasPlace = Boolean(scope || node.attached);
-  const top = height / 2 - (hasPlace ? LINE_HEIGHT : LINE_HEIGHT / 2);
+  const details = [node.shape, scope, node.attached ?? ""].filter(Boolean);
+  const top = (height - details.length * LINE_HEIGHT) / 2;
   const description = [node.name, node.role, node.shape, node.scope, node.attached, severity];
   const asButton = stage !== null && {
     role: "button" as const,
@@ -119,16 +127,18 @@ function Node(props: {
       <title>{description.filter(Boolean).join(", ")}</title>
       <rect width={width} height={height} rx={4} />
       <text class="tx-name" x={width / 2} y={top}>
-        {node.name}
+        {shortened(node.name, width / NAME_PX)}
       </text>
-      <text x={width / 2} y={top + LINE_HEIGHT}>
-        {node.shape}
-      </text>
-      {hasPlace && (
-        <text x={width / 2} y={top + 2 * LINE_HEIGHT}>
-          <tspan data-meaning="scope">{scope}</tspan> {node.attached}
+      {details.map((text, row) => (
+        <text
+          key={text}
+          x={width / 2}
+          y={top + (row + 1) * LINE_HEIGHT}
+          data-meaning={text === scope ? "scope" : undefined}
+        >
+          {shortened(text, width / DETAIL_PX)}
         </text>
-      )}
+      ))}
       {severity && (
         <path
           class="tx-icon"

@@ -1,0 +1,66 @@
+"""Keeps a static picture in the notebook, beside the live widget, which hides it."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from IPython.display import publish_display_data
+
+from tvm_explorer.jupyter.picture import as_html, as_text
+
+# Redrawing waits for a pause, so that it never competes with a click.
+QUIET_SECONDS = 0.5
+
+
+class PictureOutput:
+    """A second output of the cell: JupyterLab shows no fallback for a widget that it has lost."""
+
+    def __init__(
+        self, state: Callable[[], Mapping[str, Any]], send: Callable[[dict[str, Any]], None]
+    ) -> None:
+        self.name = f"tvm-picture-{uuid.uuid4().hex}"
+        self._state = state
+        self._send = send
+        self._lock = threading.Lock()
+        self._shown: dict[str, str] | None = None
+        self._due: float | None = None
+
+    def display(self) -> None:
+        self._shown = self._draw()
+        self._publish(self._shown, update=False)
+        self.refresh_soon()  # The state may have changed while it was drawn.
+
+    def refresh_soon(self) -> None:
+        with self._lock:
+            if self._shown is None:
+                return
+            if self._due is None:
+                threading.Thread(target=self._refresh_when_quiet, daemon=True).start()
+            self._due = time.monotonic() + QUIET_SECONDS
+
+    def close(self) -> None:
+        self._shown = None
+
+    def _refresh_when_quiet(self) -> None:
+        while (due := self._due) is not None:
+            time.sleep(max(due - time.monotonic(), 0))
+            if due != self._due:
+                continue
+            if self._shown is not None and (picture := self._draw()) != self._shown:
+                self._shown = picture
+                self._publish(picture, update=True)
+                self._send({"picture": picture})  # For a reloaded page, which ignores updates.
+            with self._lock:
+                if due == self._due:
+                    self._due = None
+                    return
+
+    def _draw(self) -> dict[str, str]:
+        state = self._state()
+        return {"text/html": as_html(state, self.name), "text/plain": as_text(state)}
+
+    def _publish(self, picture: dict[str, str], *, update: bool) -> None:
+        metadata = {"tvm_explorer": self.name}
+        publish_display_data(picture, metadata, transient={"display_id": self.name}, update=update)
