@@ -120,8 +120,8 @@ def bench(options: Any) -> int:
     def answer(path: str) -> Answer:
         document = _one(path, options)
         measured = document.benchmark(dict(options.shape))
-        fields = {"target": document.target, "device": measured.device or None}
-        fields = {**fields, "correct": measured.correct, "note": measured.note}
+        fields: dict[str, Any] = {"target": document.target, "device": measured.device or None}
+        fields |= {"correct": measured.correct, "note": measured.note}
         if not measured.correct or measured.median_s is None:
             return FAULTY, fields, f"{path}: wrong for {document.target}. {measured.note}"
         fields |= {"median_s": measured.median_s, "spread_s": measured.spread_s}

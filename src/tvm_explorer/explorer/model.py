@@ -17,7 +17,8 @@ from tvm_explorer.explorer.document import Document
 from tvm_explorer.explorer.page_state import PageState
 from tvm_explorer.explorer.previews import View, Views, compared
 from tvm_explorer.schedule.history import History, Place
-from tvm_explorer.schedule.primitives import PRIMITIVES, Primitive
+from tvm_explorer.schedule.primitives import PRIMITIVES
+from tvm_explorer.schedule.primitives.declaration import Primitive
 from tvm_explorer.schedule.program import Program
 from tvm_explorer.schedule.steps import Steps
 from tvm_explorer.targets import target_text

@@ -58,7 +58,7 @@ class Recording:
             for name, method in vars(s_tir.Schedule).items()
             if inspect.isfunction(method) and not name.startswith("_") and name not in _NOT_STEPS
         }
-        lifecycle = {"__init__": self._init(), "copy": self._copy()}
+        patches: dict[str, Any] = {**steps, "__init__": self._init(), "copy": self._copy()}
         register = s_tir.TensorIntrin.register
 
         def register_again(name: str, desc: Any, impl: Any, override: bool = False) -> Any:
@@ -66,7 +66,7 @@ class Recording:
             return register(name, desc, impl, override=True)
 
         with (
-            mock.patch.multiple(s_tir.Schedule, **steps, **lifecycle),
+            mock.patch.multiple(s_tir.Schedule, **patches),
             mock.patch.object(te, "compute", self._compute()),
             mock.patch.object(s_tir.TensorIntrin, "register", staticmethod(register_again)),
         ):
@@ -75,7 +75,8 @@ class Recording:
             except Exception as error:
                 if self._last_refusal is None or self._last_refusal[1].error is not error:
                     raise
-                self.stopped, self.stopped.refused = self._last_refusal
+                past, past.refused = self._last_refusal
+                self.stopped = past
 
     def _line(self) -> int | None:
         frames = traceback.walk_stack(sys._getframe())

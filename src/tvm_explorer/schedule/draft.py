@@ -35,7 +35,8 @@ def make_step(nest: Nest, primitive: str, values: dict[str, Any], line: int | No
 
 class Draft:
     def __init__(self, replayer: Replayer, steps: Steps, target: Target, state: State) -> None:
-        self.replayer, self.target = replayer, target
+        self.replayer = replayer
+        self.target: Target = target
         self.steps, self.state = steps, state
 
     @property

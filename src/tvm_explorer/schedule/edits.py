@@ -86,6 +86,9 @@ def widen_indices(func: Any) -> Any:
         key = ir.identity(var)
         return tirx.Cast("int32", wide[key]) if key in wide else wide_buffers.get(key, var)
 
+    def span(old: Any) -> Any:
+        return tvm.ir.Range.from_min_extent(widen(old.min), widen(old.extent))
+
     def loop(old: Any) -> Any:
         return _rebuilt(
             old, loop_var=widen(old.loop_var), min=widen(old.min), extent=widen(old.extent)
@@ -94,8 +97,8 @@ def widen_indices(func: Any) -> Any:
     callbacks = [
         (tvm.ir.Var, variable),
         (tirx.For, loop),
-        (tvm.ir.Range, lambda r: tvm.ir.Range.from_min_extent(widen(r.min), widen(r.extent))),
-        (tirx.IterVar, lambda axis: _rebuilt(axis, var=widen(axis.var))),
+        (tvm.ir.Range, span),
+        (tirx.IterVar, lambda axis: _rebuilt(axis, var=widen(axis.var), dom=span(axis.dom))),
         (s_tir.SBlockRealize, lambda old: _rebuilt(old, iter_values=each(old.iter_values))),
         (
             (tirx.BufferStore, tvm.ir.TensorLoad),

@@ -92,9 +92,9 @@ class Nest:
         known = {_stage_key(node): node.ref for node in replaced if isinstance(node, StageNode)}
         stages = [node for node in fresh if isinstance(node, StageNode)]
         for stage in sorted(stages, key=lambda stage: _stage_key(stage) not in known):
-            stage.ref = known.pop(_stage_key(stage), None) or next(
-                _unused(map(Stage, _variants(stage.hint)), self._by_ref)
-            )
+            unused = _unused(map(Stage, _variants(stage.hint)), self._by_ref)
+            key = _stage_key(stage)
+            stage.ref = known.pop(key) if key in known else next(unused)
             self._by_ref[stage.ref] = stage
 
     def _name_loops(self, fresh: list[AnyNode], replaced: list[AnyNode], step: Step | None) -> None:
