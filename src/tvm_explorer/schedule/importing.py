@@ -18,9 +18,9 @@ _HANDLES = (s_tir.schedule.LoopRV, s_tir.schedule.SBlockRV)
 _QUESTIONS = ("get_", "sample_", "enter_postproc")
 
 
-def import_trace(replayer: Replayer, program: Program) -> Steps | None:
+def import_trace(replayer: Replayer, program: Program, after: Steps = ()) -> Steps | None:
     """None if the steps do not lead to the user's schedule, as when it was changed by hand."""
-    importer = _Importer(replayer)
+    importer = _Importer(replayer, after)
     try:
         for line in program.trace:
             if line.error is None:
@@ -42,9 +42,9 @@ def unrepeatable(line: TraceLine) -> Step:
 
 
 class _Importer:
-    def __init__(self, replayer: Replayer) -> None:
+    def __init__(self, replayer: Replayer, after: Steps) -> None:
         self._replayer = replayer
-        self.state = replayer.replay(()).state
+        self.state = replayer.replay(after).state
         self.steps: list[Step] = []
         self._variables: dict[str, Any] = {}
         self._first_names: dict[Any, Loop | Stage] = {}
@@ -59,7 +59,7 @@ class _Importer:
             returned = self._evaluate(call)
         else:
             self.steps.append(self._step(call, line))
-            self.state = self._replayer.apply(self.state, self.steps[-1])
+            self.state = self._replayer.apply_afresh(self.state, self.steps[-1])
             returned = self.state.returned
         if isinstance(statement, ast.Assign):
             names = [n.id for n in ast.walk(statement.targets[0]) if isinstance(n, ast.Name)]

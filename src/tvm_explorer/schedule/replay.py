@@ -98,6 +98,11 @@ class Replayer:
             raise StepRefused(str(outcome), outcome.detail)
         return outcome
 
+    def apply_afresh(self, state: State, step: Step) -> State:
+        """A remembered outcome would not know the handles that `state.sch` has given out since."""
+        self._outcomes.pop((state, step), None)
+        return self.apply(state, step)
+
     def _outcome(self, state: State, step: Step) -> State | StepRefused:
         outcome = self._outcomes.get((state, step))
         if outcome is None:

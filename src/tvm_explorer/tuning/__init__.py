@@ -1,0 +1,1 @@
+"""Finds schedules: automatic ones, sweeps over factors, and MetaSchedule's search."""
