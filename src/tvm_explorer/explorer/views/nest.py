@@ -40,13 +40,20 @@ def _annotations(loop: LoopNode) -> list[str]:
     return [f"{key} = {value}" for key, value in loop.stmt.annotations.items()]
 
 
+def _role(loop: LoopNode) -> str:
+    """For the loop's own stage: a tile fetched at a reduction loop does not make it spatial."""
+    key = ir.identity(loop.var)
+    uses = {axis.reduces for axis in loop.owner.axes if key in axis.uses} if loop.owner else set()
+    return "reduce" if uses == {True} else loop.role
+
+
 def _loop(loop: LoopNode) -> dict[str, Any]:
     return {
         "type": "loop",
         "id": id_of(loop.ref),
         "name": loop.name,
         "extent": loop.extent_text,
-        "role": loop.role,
+        "role": _role(loop),
         "kind": loop.kind,
         "thread": loop.thread,
         "domain": loop_domain(loop),
