@@ -1,8 +1,9 @@
 """Marks loops and memory accesses so that lowered code can be traced back to the schedule.
 
 The marks are source spans, which TVM's passes keep and which change nothing that they do. Loops
-and stages are numbered separately, in program order, without the root block. Nodes that a pass
-makes from nothing (thread launches, all-reduce plumbing) have no mark.
+and stages are numbered separately, in program order, without the root block; each load and store
+also has a site number of its own. Nodes that a pass makes from nothing (thread launches,
+all-reduce plumbing) have no mark.
 """
 
 from typing import Any
@@ -19,7 +20,7 @@ def mark_origins(func: tirx.PrimFunc) -> tirx.PrimFunc:
     """Return `func` with each loop marked as itself and each load and store as its stage."""
     loop_count = 0
     stage_count = -1 if isinstance(func.body, s_tir.SBlockRealize) else 0
-    stage_span = None
+    site_count = 0
 
     def mark_loop(loop: tirx.For) -> tirx.For:
         nonlocal loop_count
@@ -29,16 +30,20 @@ def mark_origins(func: tirx.PrimFunc) -> tirx.PrimFunc:
         return tirx.For(*header, loop.body, loop.thread_binding, loop.annotations, loop.step, span)
 
     def enter_stage(block: s_tir.SBlock) -> s_tir.SBlock:
-        nonlocal stage_count, stage_span
-        stage_span = tvm.ir.Span(_STAGE, stage_count, 0, 0, 0) if stage_count >= 0 else None
+        nonlocal stage_count
         stage_count += 1
         return block
 
+    def next_site() -> tvm.ir.Span:
+        nonlocal site_count
+        site_count += 1
+        return tvm.ir.Span(_STAGE, stage_count - 1, 0, site_count, 0)
+
     def mark_store(store: tirx.BufferStore) -> tirx.BufferStore:
-        return tirx.BufferStore(store.buffer, store.value, store.indices, span=stage_span)
+        return tirx.BufferStore(store.buffer, store.value, store.indices, span=next_site())
 
     def mark_load(load: tvm.ir.TensorLoad) -> tvm.ir.TensorLoad:
-        return tirx.BufferLoad(load.source, load.indices, span=stage_span)
+        return tirx.BufferLoad(load.source, load.indices, span=next_site())
 
     callbacks = [
         (tirx.For, mark_loop),
@@ -59,6 +64,13 @@ def stage_number(node: Any) -> int | None:
     return _number(node, _STAGE)
 
 
+def site_number(node: Any) -> int | None:
+    """The number of the scheduled load or store that a lowered one came from."""
+    span = node.span
+    return int(span.column) if span is not None and _STAGE.same_as(span.source_name) else None
+
+
 def _number(node: Any, kind: tvm.ir.SourceName) -> int | None:
     span = node.span
-    return int(span.line) if span is not None and kind.same_as(span.source_name) else None
+    marked = span is not None and kind.same_as(span.source_name)
+    return int(span.line) if marked and span.line >= 0 else None

@@ -1,0 +1,70 @@
+"""Runs the checks in order: safety, then the proof of the values, then the search for a witness."""
+
+from collections.abc import Iterator
+
+from tvm import tirx
+
+from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
+from tvm_explorer.diagnostics.accesses.forms import Forms
+from tvm_explorer.diagnostics.accesses.integers.solver import OutOfTime, Solver, Undecided
+from tvm_explorer.diagnostics.accesses.replay.refuter import refute
+from tvm_explorer.diagnostics.accesses.safety.checks import Safety
+from tvm_explorer.diagnostics.accesses.values.proof import prove_values
+from tvm_explorer.lowering.pipeline import Lowering
+
+
+def analyse(original: tirx.PrimFunc, lowering: Lowering, budget_s: float = 10.0) -> list[Finding]:
+    """The faults of `lowering.kernels`, or one `UNPROVED` finding. Empty means proved right."""
+    faults: list[Finding] = []
+    reason = None
+    try:
+        faults.extend(_findings(Forms(original, lowering, Solver(budget_s))))
+    except Undecided as obstacle:
+        reason = str(obstacle)
+    except OutOfTime:
+        reason = f"the analysis did not finish in {budget_s:g} s"
+    except RecursionError:
+        reason = "the function is nested too deeply to analyse"
+    except Exception as error:
+        reason = f"the analysis failed with {type(error).__name__}: {error}"
+    if faults or reason is None:
+        return list(dict.fromkeys(faults))
+    return [Finding(Kind.UNPROVED, reason)]
+
+
+def _findings(forms: Forms) -> Iterator[Finding]:
+    safety = Safety(forms)
+    is_safe = True
+    for finding in safety.findings():
+        is_safe = False
+        yield _as_overflow(forms, finding)
+    if not is_safe:
+        return
+    _compare_signatures(forms)
+    doubt = prove_values(forms)
+    if doubt and (fault := refute(forms, doubt)):
+        yield _as_overflow(forms, fault)
+    else:
+        yield from safety.undecided[:1]
+
+
+def _compare_signatures(forms: Forms) -> None:
+    lowered, original = (
+        {
+            position: (storage.shape, storage.element_bytes)
+            for position, storage in arguments.items()
+        }
+        for arguments in (forms.kernels.arguments, forms.reference.arguments)
+    )
+    if lowered != original:
+        raise Undecided("the schedule changed the layout of an argument")
+
+
+def _as_overflow(forms: Forms, finding: Finding) -> Finding:
+    """TVM computes sizes in the shape's own type; what goes wrong after one wraps is due to that."""
+    for storage in forms.kernels.storages:
+        if storage.has_narrow_shape and finding.kind is not Kind.INDEX_OVERFLOW:
+            cause = f"{storage.name} has {storage.size} elements, more than int32 can count"
+            witness = f"{cause}, and {finding.witness}"
+            return Finding(Kind.INDEX_OVERFLOW, witness, finding.stage, storage.name)
+    return finding

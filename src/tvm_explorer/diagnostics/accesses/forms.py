@@ -1,0 +1,66 @@
+"""One function in the forms that the analysis compares, each read when it is first needed."""
+
+from functools import cached_property
+
+import tvm
+from tvm import tirx
+
+from tvm_explorer.diagnostics.accesses.integers.solver import Point, Solver, Undecided
+from tvm_explorer.diagnostics.accesses.model.program import Access, Program
+from tvm_explorer.diagnostics.accesses.model.reader import Symbols, read_program
+from tvm_explorer.diagnostics.accesses.values.dataflow import Dataflow
+from tvm_explorer.lowering.pipeline import Lowering
+
+_STRUCTURED_PASS = "LowerOpaqueBlock"
+
+
+def read_kernels(module: tvm.IRModule, symbols: Symbols, solver: Solver) -> Program:
+    return read_program(module["main"], symbols, solver.check_time, module=module)
+
+
+class Forms:
+    def __init__(self, original: tirx.PrimFunc, lowering: Lowering, solver: Solver) -> None:
+        self._original, self.lowering, self.solver = original, lowering, solver
+        self.symbols = Symbols()
+        self.kernels = read_kernels(lowering.kernels, self.symbols, solver)
+        """What the code generator gets."""
+        solver.assumed = self.kernels.assumed
+
+    @cached_property
+    def reference(self) -> Program:
+        return self._read(self._original, serial=True)
+
+    @cached_property
+    def scheduled(self) -> Program:
+        """Has the user's own buffers and indices."""
+        return self._read(self.lowering.scheduled, serial=True)
+
+    @cached_property
+    def structured(self) -> Program:
+        """The last form in which buffers have dimensions, and no loop is vectorized or unrolled."""
+        module = self.lowering.after(_STRUCTURED_PASS)
+        if module is None:
+            raise Undecided(f"lowering has no pass {_STRUCTURED_PASS}")
+        return self._read(module["main"], serial=False)
+
+    @cached_property
+    def dataflow(self) -> Dataflow:
+        return Dataflow(self.structured, self.solver)
+
+    @cached_property
+    def _by_origin(self) -> dict[tuple[bool, int | str], list[Access]]:
+        found: dict[tuple[bool, int | str], list[Access]] = {}
+        for access in self.structured.accesses:
+            found.setdefault((access.is_store, access.site or access.name), []).append(access)
+        return found
+
+    def before_flattening(self, access: Access) -> list[Access]:
+        """The accesses of `structured` that one of `kernels` may have come from."""
+        return self._by_origin.get((access.is_store, access.site or access.name), [])
+
+    def sizes_at(self, point: Point) -> Point:
+        """The symbolic sizes in `point`, and for the others some that the signature allows."""
+        return {var: point.get(var, 1) for var in self.symbols.variables}
+
+    def _read(self, func: tirx.PrimFunc, serial: bool) -> Program:
+        return read_program(func, self.symbols, self.solver.check_time, serial=serial)

@@ -1,0 +1,1 @@
+"""Reasoning about indices and guards. Nothing here knows of TVM."""

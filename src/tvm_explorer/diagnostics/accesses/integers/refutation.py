@@ -1,0 +1,147 @@
+"""A quick, incomplete test that a condition has no solution: intervals and mixed-radix digits."""
+
+from collections.abc import Iterable, Sequence
+
+from tvm_explorer.diagnostics.accesses.integers.conditions import (
+    Cond,
+    Test,
+    all_of,
+    any_of,
+    in_range,
+    is_zero,
+    not_negative,
+)
+from tvm_explorer.diagnostics.accesses.integers.terms import (
+    INFINITY,
+    Bound,
+    Term,
+    Var,
+    common_steps,
+)
+
+_ROUNDS = 24
+_CASES = 12
+
+
+def inequalities(cond: Cond) -> list[Term]:
+    """Terms that are not negative where `cond` holds."""
+    terms = []
+    for part in cond.conjuncts:
+        if part.test is Test.NOT_NEGATIVE:
+            terms.append(part.term)
+        elif part.test is Test.ZERO:
+            terms += [part.term, -part.term]
+    return terms
+
+
+def upper_bound(term: Term, facts: Sequence[Term]) -> Bound:
+    """Adding a multiple of a fact can only raise a term; add those that lower its bound."""
+    best = term.bounds[1]
+    for _ in range(len(facts)):
+        start = term
+        for fact in facts:
+            ratios = {
+                -term.parts[atom] // k
+                for atom, k in fact.parts.items()
+                if term.parts.get(atom, 0) * k < 0
+            }
+            base = term
+            for times in ratios:
+                candidate = base.plus(fact, max(times, 1))
+                high = candidate.bounds[1]
+                if high < best or (high == INFINITY == best and _simpler(candidate, term)):
+                    term, best = candidate, high
+        if term is start:
+            break
+    return best
+
+
+def _simpler(candidate: Term, term: Term) -> bool:
+    def unbounded(each: Term) -> int:
+        return sum(abs(a.high if k > 0 else a.low) == INFINITY for a, k in each.parts.items())
+
+    return unbounded(candidate) < unbounded(term)
+
+
+def bounds_given(term: Term, facts: Sequence[Term]) -> tuple[Bound, Bound]:
+    return (-upper_bound(-term, facts), upper_bound(term, facts)) if facts else term.bounds
+
+
+def cuts(term: Term, facts: Sequence[Term]) -> Iterable[tuple[int, Term, Bound, Bound]]:
+    """Ways to write a term as `step * coarse + fine`, with the bounds of `fine`."""
+    digits = term.digits
+    for step in common_steps(digits):
+        coarse = Term({atom: k // step for atom, k in digits.parts.items() if k % step == 0})
+        fine = digits.plus(coarse, -step)
+        low, high = fine.plain_bounds()
+        if high - low >= step:
+            tighter = bounds_given(fine.without_remainders(), facts)
+            low, high = max(low, tighter[0]), min(high, tighter[1])
+        if high - low < INFINITY:
+            yield step, coarse.without_remainders(), low, high
+
+
+def refutes(cond: Cond, cases: int = _CASES) -> bool:
+    for _ in range(_ROUNDS):
+        if cond.is_false or cond.is_true:
+            return cond.is_false
+        simpler = _use_an_equation(cond)
+        if simpler is None:
+            break
+        cond = simpler
+    facts = inequalities(cond)
+    for index, fact in enumerate(facts):
+        if upper_bound(fact, facts[:index] + facts[index + 1 :]) < 0:
+            return True
+    choices = [part for part in cond.conjuncts if part.test is Test.ANY]
+    if not choices:
+        return False
+    choice = choices[-1]
+    rest = all_of(part for part in cond.conjuncts if part is not choice)
+    left = cases // len(choice.parts)
+    return cases > 0 and all(refutes(rest & part, left) for part in choice.parts)
+
+
+def _use_an_equation(cond: Cond) -> Cond | None:
+    """A condition that is satisfiable if this one is, with one equation cut up or eliminated."""
+    facts = [part.term for part in cond.conjuncts if part.test is Test.NOT_NEGATIVE]
+    equations = [part for part in cond.conjuncts if part.test is Test.ZERO]
+    for equation in sorted(equations, key=lambda part: len(part.term.parts)):
+        term = equation.term
+        rest = all_of(part for part in cond.conjuncts if part is not equation)
+        if len(term.parts) <= 2 and (simpler := _eliminate(term, rest)):
+            return simpler
+        for step, coarse, low, high in cuts(term, facts):
+            first, last = -(int(high) // step), -int(low) // step
+            if first > last:
+                return any_of(())
+            fine = term.plus(coarse, -step)
+            if first == last and fine.parts and coarse.parts:
+                pieces = is_zero(coarse - first) & is_zero(fine + first * step)
+                if equation not in pieces.conjuncts:
+                    return pieces & rest
+    for equation in equations:
+        rest = all_of(part for part in cond.conjuncts if part is not equation)
+        if simpler := _eliminate(equation.term, rest):
+            return simpler
+    return None
+
+
+def _eliminate(zero: Term, rest: Cond) -> Cond | None:
+    for atom in sorted(zero.parts, key=lambda atom: (not isinstance(atom, Var), -atom.rank)):
+        if abs(sign := zero.parts[atom]) != 1:
+            continue
+        value = atom.term.plus(zero, -sign)
+        if isinstance(atom, Var):
+            if atom not in value.variables:
+                return in_range(atom, value) & rest.substitute({atom: value})
+        elif any(atom in part.term.parts for part in rest.conjuncts if part.test is Test.ZERO):
+            return all_of(
+                (is_zero if part.test is Test.ZERO else not_negative)(
+                    part.term.plus(zero, -sign * part.term.parts[atom])
+                )
+                if atom in part.term.parts
+                else part
+                for part in rest.conjuncts
+            )
+    return None

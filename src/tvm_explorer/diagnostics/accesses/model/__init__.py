@@ -1,0 +1,1 @@
+"""A function as plain records of its accesses, and the reader that makes them from TIR."""

@@ -1,0 +1,182 @@
+"""A function as a list of accesses, each with its loops, its guard and its place in the text."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+
+from tvm_explorer.diagnostics.accesses.integers.conditions import TRUE, Cond
+from tvm_explorer.diagnostics.accesses.integers.terms import ONE, ZERO, Term, Var
+from tvm_explorer.diagnostics.accesses.model.expressions import Value
+
+
+class LoopKind(Enum):
+    SERIAL = auto()
+    BLOCK = auto()
+    THREAD = auto()
+    PARALLEL = auto()
+    VECTOR = auto()
+    VIRTUAL_THREAD = auto()
+
+
+@dataclass(eq=False)
+class Loop:
+    """Runs from 0. Where the extent is not constant, the guards within hold `var < extent`."""
+
+    var: Var
+    extent: Term
+    kind: LoopKind
+    order: int
+    number: int | None = None
+    """As in `lowering.origins`."""
+    tag: str | None = None
+
+
+@dataclass(eq=False)
+class Kernel:
+    """One launch. Its block axes are the loops from `depth` on of everything in it."""
+
+    depth: int
+    blocks: tuple[Loop, ...]
+    threads: tuple[Loop, ...]
+    """Ordered x, y, z, without those of extent 1."""
+
+    @cached_property
+    def thread_number(self) -> Term:
+        total = ZERO
+        for axis in reversed(self.threads):
+            total = total * axis.extent + axis.var.term
+        return total
+
+    @property
+    def thread_count(self) -> Term:
+        return math.prod((axis.extent for axis in self.threads), start=ONE)
+
+
+class Sharing(Enum):
+    THREAD = auto()
+    BLOCK = auto()
+    ALL = auto()
+
+
+@dataclass(eq=False)
+class Storage:
+    """An argument or an allocation. Each iteration of the first `depth` loops has its own."""
+
+    name: str
+    shape: tuple[Term, ...]
+    dtype: str
+    element_bytes: int
+    scope: str = "global"
+    sharing: Sharing = Sharing.ALL
+    depth: int = 0
+    has_narrow_shape: bool = False
+    position: int | None = None
+    """Its place among the function's arguments."""
+    loads: list[Access] = field(default_factory=list, repr=False)
+    stores: list[Access] = field(default_factory=list, repr=False)
+
+    @cached_property
+    def size(self) -> Term:
+        return math.prod(self.shape, start=ONE)
+
+
+@dataclass(eq=False)
+class Place:
+    """Where a statement stands. Threads are not among the loops: they run it in step."""
+
+    loops: tuple[Loop, ...]
+    guard: Cond
+    kernel: Kernel | None
+    order: int
+
+    @property
+    def threads(self) -> tuple[Loop, ...]:
+        return self.kernel.threads if self.kernel else ()
+
+
+@dataclass(eq=False)
+class Access(Place):
+    storage: Storage
+    name: str
+    """The buffer, which differs from the storage where several share one."""
+    index: tuple[Term, ...]
+    element_bytes: int
+    lane: Var | None
+    stage: int | None
+    site: int | None
+    value: Value | None = None
+    """None for a load."""
+    unrolled: tuple[Var, ...] = ()
+    """Where this stands for several unrolled copies, what tells them apart."""
+
+    @property
+    def is_store(self) -> bool:
+        return self.value is not None
+
+    @cached_property
+    def address(self) -> Term:
+        if len(self.index) == 1:
+            return self.index[0]
+        total = ZERO
+        for term, extent in zip(self.index, self.storage.shape, strict=True):
+            total = total * extent + term
+        return total
+
+    def variables_within(self, level: int) -> list[Var]:
+        """What tells its instances apart in one copy of the storage, below the first loops."""
+        threads = () if self.storage.sharing is Sharing.THREAD else self.threads
+        variables = [loop.var for loop in (*self.loops[level:], *threads)]
+        return [*variables, *self.unrolled, *filter(None, [self.lane])]
+
+
+@dataclass(eq=False)
+class Barrier(Place):
+    scope: str
+
+
+@dataclass(eq=False)
+class Quantity(Place):
+    """A number that must be in some range."""
+
+    term: Term
+    what: str
+    buffer: str | None = None
+
+
+@dataclass(frozen=True)
+class AllReduce:
+    """The shape of a cross-thread reduction, which is all that its lowering depends on."""
+
+    extents: tuple[tuple[str, int], ...]
+    axes: tuple[str, ...]
+    dtypes: tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Program:
+    arguments: dict[int, Storage] = field(default_factory=dict)
+    storages: list[Storage] = field(default_factory=list)
+    accesses: list[Access] = field(default_factory=list)
+    barriers: list[Barrier] = field(default_factory=list)
+    sizes: list[Quantity] = field(default_factory=list)
+    """Of launches and allocations, where they might be negative."""
+    narrow: list[Quantity] = field(default_factory=list)
+    """32-bit numbers that might not fit."""
+    all_reduces: dict[AllReduce, Access] = field(default_factory=dict)
+    gaps: list[str] = field(default_factory=list)
+    """What the reader left out, as clauses."""
+    assumed: Cond = TRUE
+    binds_threads: bool = False
+    synchronises: bool = False
+
+
+def common_depth(first: Place, second: Place) -> int:
+    depth = 0
+    for mine, theirs in zip(first.loops, second.loops, strict=False):
+        if mine is not theirs:
+            break
+        depth += 1
+    return depth

@@ -1,0 +1,1 @@
+"""Follows single elements back through the kernels, to turn a doubt into a witness."""

@@ -1,0 +1,142 @@
+"""Looks for an element that comes out wrong. Where it can try all of them, that is a proof too."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator, Sequence
+
+from tvm_explorer.diagnostics.accesses.findings import Finding
+from tvm_explorer.diagnostics.accesses.forms import Forms
+from tvm_explorer.diagnostics.accesses.integers.conditions import all_of, equal
+from tvm_explorer.diagnostics.accesses.integers.search import points
+from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
+from tvm_explorer.diagnostics.accesses.integers.terms import number
+from tvm_explorer.diagnostics.accesses.model.expressions import loads_in
+from tvm_explorer.diagnostics.accesses.model.program import Access, Sharing, Storage
+from tvm_explorer.diagnostics.accesses.replay import witnesses
+from tvm_explorer.diagnostics.accesses.replay.tracer import Tracer
+from tvm_explorer.diagnostics.accesses.replay.writers import own_variables
+from tvm_explorer.diagnostics.accesses.values.proof import Doubt, Suspect
+
+_TRIED_SIZES = (2, 5, 37, 131)
+"""Primes, which no tile divides."""
+_SAMPLING_SHARE = 0.25
+"""Of the time left, what is spent on samples where there is no hope of trying everything."""
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+def refute(forms: Forms, doubt: Doubt) -> Finding | None:
+    """A fault, or None if there is provably none. Raises `Undecided` otherwise."""
+    if gaps := forms.kernels.gaps or forms.reference.gaps:
+        raise Undecided(gaps[0])
+    sizes = _sizes_to_try(forms, doubt.suspects)
+    complete = True
+    for each in sizes:
+        suspects = [s for s in doubt.suspects if forms.sizes_at(s.point) == each]
+        search = _Search(forms, each, forms.solver.seconds_left / len(sizes))
+        if finding := search.run(suspects):
+            return finding
+        complete &= search.is_complete
+    if forms.symbols.variables or not complete:
+        raise Undecided(doubt.reason)
+    return None
+
+
+def _sizes_to_try(forms: Forms, suspects: Sequence[Suspect]) -> list[Point]:
+    symbols = forms.symbols.variables
+    found = [forms.sizes_at(suspect.point) for suspect in suspects]
+    for size in _TRIED_SIZES:
+        wish = all_of(equal(var.term, number(size)) for var in symbols)
+        if (point := forms.solver.example(wish)) is not None:
+            found.append(forms.sizes_at(point))
+    allowed = [sizes for sizes in found if forms.kernels.assumed.at(sizes)]
+    return list({tuple(sizes.values()): sizes for sizes in allowed}.values())
+
+
+class _Search:
+    def __init__(self, forms: Forms, sizes: Point, seconds: float) -> None:
+        self._forms, self._sizes, self._seconds = forms, sizes, seconds
+        self._kernels = Tracer(sizes, forms.solver.check_time)
+        self._reference = Tracer(sizes, forms.solver.check_time)
+        self.is_complete = True
+
+    def run(self, suspects: Sequence[Suspect]) -> Finding | None:
+        forms, start = self._forms, time.monotonic()
+        outputs = [
+            storage
+            for position, storage in forms.kernels.arguments.items()
+            if storage.stores or forms.reference.arguments[position].stores
+        ]
+        for suspect in suspects:
+            if suspect.position is not None:
+                output = forms.kernels.arguments[suspect.position]
+                if finding := self._check(output, suspect.address):
+                    return finding
+        exposed = [store for store in forms.kernels.accesses if _may_expose_garbage(store)]
+        checks = [map(self._check, itertools.repeat(out), self._addresses(out)) for out in outputs]
+        checks += [map(self._check_store, itertools.repeat(s), self._instances(s)) for s in exposed]
+        elements = max((output.size.at(self._sizes) for output in outputs), default=0)
+        for done, findings in enumerate(_in_turns(checks), 1):
+            if finding := next(filter(None, findings), None):
+                return finding
+            spent = time.monotonic() - start
+            if spent > self._seconds * _SAMPLING_SHARE and spent / done * elements > self._seconds:
+                self.is_complete = False
+                break
+        return None
+
+    def _addresses(self, output: Storage) -> Iterator[int]:
+        """All of them, starting with the ends and then spread evenly."""
+        size = output.size.at(self._sizes)
+        step = next(n for n in itertools.count(int(size * _GOLDEN) or 1) if math.gcd(n, size) == 1)
+        yield size - 1
+        yield from (n * step % size for n in range(size))
+
+    def _instances(self, store: Access) -> Iterator[Point]:
+        box, order = self._kernels.writers.box(store), own_variables(store)
+        yield from points(store.guard, box, order, self._forms.solver.check_time)
+
+    def _check_store(self, store: Access, point: Point) -> Finding | None:
+        trace = self._kernels.stored(store, self._sizes | point)
+        return trace.undefined and witnesses.unwritten_read(self._forms, self._kernels, trace)
+
+    def _check(self, output: Storage, address: int) -> Finding | None:
+        assert output.position is not None
+        forms = self._forms
+        forms.solver.check_time()
+        got = self._kernels.result(output, address)
+        if got.undefined:
+            return witnesses.unwritten_read(forms, self._kernels, got)
+        if forms.reference.synchronises:
+            return None
+        want = self._reference.result(forms.reference.arguments[output.position], address)
+        if got.fingerprint == want.fingerprint:
+            return None
+        if want.undefined:
+            # Threads that exchange values have no serial meaning; such code is its own reference.
+            self.is_complete &= forms.reference.binds_threads
+            return None
+        self.is_complete = False
+        return witnesses.Comparison(forms, self._kernels, output, address).finding(got, want)
+
+
+def _may_expose_garbage(access: Access) -> bool:
+    """An unwritten value is harmless only while it stays in one thread's registers."""
+    if access.value is None or access.storage.sharing is Sharing.THREAD or access.site is None:
+        return False
+    return any(load.storage.position is None for load in loads_in(access.value))
+
+
+def _in_turns(checks: Sequence[Iterator[Finding | None]]) -> Iterator[Iterator[Finding | None]]:
+    """Rounds that take one step of each check that is not finished."""
+    active = dict.fromkeys(checks)
+
+    def one_round() -> Iterator[Finding | None]:
+        for check in list(active):
+            try:
+                yield next(check)
+            except StopIteration:
+                del active[check]
+
+    while active:
+        yield one_round()

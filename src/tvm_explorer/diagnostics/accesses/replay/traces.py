@@ -1,0 +1,124 @@
+"""The history of one value: a graph of operations on input elements, with a fingerprint.
+
+Fingerprints are computed modulo a prime, so those of sums and products do not depend on the order
+of their terms; nor do those of minima and maxima.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from hashlib import blake2b
+
+from tvm_explorer.diagnostics.accesses.model.arithmetic import compute
+from tvm_explorer.diagnostics.accesses.model.expressions import IDEMPOTENT, is_identity
+from tvm_explorer.diagnostics.accesses.replay.writers import Instance
+
+_PRIME = 2**61 - 1
+CONSTANT, INPUT, UNDEFINED, READ = "constant", "input", "undefined", "read"
+
+
+class Trace:
+    __slots__ = ("_fingerprint", "args", "element", "number", "op", "read", "undefined", "written")
+
+    def __init__(self, op: str, args: tuple[Trace, ...] = (), number: float = math.nan) -> None:
+        self.op, self.args = op, args
+        self.number = number
+        """The value for one fixed choice of inputs."""
+        self.undefined: Trace | None = next((a.undefined for a in args if a.undefined), None)
+        self.element: tuple[int, int] | None = None
+        """Of an input: the argument's position and the address."""
+        self.read: Instance | None = None
+        self.written: Instance | None = None
+        self._fingerprint: int | None = None
+
+    @property
+    def origin(self) -> Trace:
+        """The same value, before it was copied around."""
+        trace = self
+        while trace.op == READ:
+            trace = trace.args[0]
+        return trace
+
+    @property
+    def fingerprint(self) -> int:
+        if self._fingerprint is None:
+            origin = self.origin
+            if origin is not self:
+                self._fingerprint = origin.fingerprint
+            else:
+                distinct = sorted({term.fingerprint for term in self.terms(self.op)})
+                single = len(distinct) == 1
+                self._fingerprint = distinct[0] if single else _digest(self.op, *distinct)
+        return self._fingerprint
+
+    def terms(self, op: str) -> Iterator[Trace]:
+        """The operands of a chain of `op`, without those that change nothing."""
+        stack = [self]
+        while stack:
+            trace = stack.pop()
+            origin = trace.origin
+            if origin.op == op:
+                stack += reversed(origin.args)
+            elif origin.op != CONSTANT or not is_identity(op, origin.number):
+                yield trace
+
+    def walk(self) -> Iterator[Trace]:
+        seen, stack = set(), [self]
+        while stack:
+            trace = stack.pop()
+            if trace not in seen:
+                seen.add(trace)
+                yield trace
+                stack += reversed(trace.args)
+
+
+def _digest(*parts: object) -> int:
+    return int.from_bytes(blake2b(repr(parts).encode(), digest_size=8).digest(), "big") % _PRIME
+
+
+def constant(number: float) -> Trace:
+    trace = Trace(CONSTANT, (), number)
+    if math.isfinite(number):
+        top, bottom = number.as_integer_ratio()
+        trace._fingerprint = top * pow(bottom, -1, _PRIME) % _PRIME
+    else:
+        trace._fingerprint = _digest(number)
+    return trace
+
+
+def given(position: int, address: int, is_integer: bool) -> Trace:
+    fingerprint = _digest(position, address)
+    number = fingerprint % 97 + 1 if is_integer else 0.5 + fingerprint / _PRIME
+    trace = Trace(INPUT, (), number)
+    trace.element, trace._fingerprint = (position, address), fingerprint
+    return trace
+
+
+def undefined(read: Instance | None) -> Trace:
+    trace = Trace(UNDEFINED)
+    trace.read, trace.undefined, trace._fingerprint = read, trace, _digest(UNDEFINED)
+    return trace
+
+
+def passed_on(value: Trace, written: Instance, read: Instance) -> Trace:
+    trace = Trace(READ, (value,), value.number)
+    trace.written, trace.read, trace._fingerprint = written, read, value._fingerprint
+    return trace
+
+
+def operation(op: str, args: tuple[Trace, ...]) -> Trace:
+    trace = Trace(op, args, compute(op, [arg.number for arg in args]))
+    if op in IDEMPOTENT:
+        # Put off, or a long chain would be flattened once for each link.
+        return trace
+    prints = [arg.fingerprint for arg in args]
+    if op in ("+", "-"):
+        trace._fingerprint = (prints[0] + (prints[1] if op == "+" else -prints[1])) % _PRIME
+    elif op == "*":
+        trace._fingerprint = prints[0] * prints[1] % _PRIME
+    elif op.startswith("cast ") and args[0].origin.op == CONSTANT and not math.isnan(trace.number):
+        return constant(trace.number)
+    else:
+        trace._fingerprint = _digest(op, *prints)
+    return trace

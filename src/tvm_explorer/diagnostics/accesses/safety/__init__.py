@@ -1,0 +1,1 @@
+"""What must hold of the kernels whatever they compute: bounds, barriers, no races."""

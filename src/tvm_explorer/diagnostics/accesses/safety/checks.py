@@ -1,0 +1,223 @@
+"""Checks the kernels' accesses one by one and in pairs, and words what fails."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tvm_explorer.diagnostics.accesses import wording
+from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
+from tvm_explorer.diagnostics.accesses.forms import Forms
+from tvm_explorer.diagnostics.accesses.integers.conditions import Cond, is_zero, less, within
+from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
+from tvm_explorer.diagnostics.accesses.integers.terms import ONE, ZERO, number
+from tvm_explorer.diagnostics.accesses.model import pairs
+from tvm_explorer.diagnostics.accesses.model.expression_reader import INT32_END
+from tvm_explorer.diagnostics.accesses.model.program import Place, Storage
+from tvm_explorer.diagnostics.accesses.safety.barriers import Fences
+from tvm_explorer.diagnostics.accesses.safety.races import Conflict, Conflicts, complete
+from tvm_explorer.diagnostics.accesses.safety.rolling import Family, roll_up
+from tvm_explorer.diagnostics.accesses.safety.same_value import find_disagreement
+from tvm_explorer.diagnostics.accesses.values.proof import stays_in_shape
+
+_ALIGNING_TARGETS = ("cuda", "metal")
+"""These store a vector through a cast pointer, without looking at the offset as their loads do."""
+
+
+class Safety:
+    def __init__(self, forms: Forms) -> None:
+        self._forms, self._program, self._solver = forms, forms.kernels, forms.solver
+        self._fences = Fences.of(forms.lowering.target)
+        self._conflicts = Conflicts(self._program, self._fences, self._solver)
+        self.undecided: list[Finding] = []
+
+    def findings(self) -> Iterator[Finding]:
+        """A wrong size or an overflow makes all else meaningless, so it is reported alone."""
+        for finding in self._numbers():
+            yield finding
+            return
+        yield from itertools.islice(self._divergent_barriers(), 1)
+        for storage in self._program.storages:
+            if not self._is_safe_by_dimension(storage):
+                families = roll_up(self._program, storage)
+                faults = itertools.chain(
+                    self._out_of_bounds(storage, families),
+                    self._races(storage, families),
+                    self._misaligned(families),
+                )
+                yield from itertools.islice(faults, 1)
+
+    def _example(self, cond: Cond, question: str, buffer: str | None = None) -> Point | None:
+        try:
+            point = self._solver.example(cond)
+        except Undecided as obstacle:
+            self.undecided.append(Finding(Kind.UNPROVED, f"{question}: {obstacle}", buffer=buffer))
+            return None
+        return None if point is None else point | self._forms.sizes_at(point)
+
+    def _start(self, point: Point) -> str:
+        return wording.with_sizes(self._forms.sizes_at(point))
+
+    def _stage_near(self, place: Place) -> int | None:
+        later = (a.stage for a in self._program.accesses if a.order > place.order)
+        return next((stage for stage in later if stage is not None), None)
+
+    def _numbers(self) -> Iterator[Finding]:
+        for size in self._program.sizes:
+            cond = size.guard & less(size.term, ZERO)
+            if (point := self._example(cond, f"{size.what} may be negative")) is not None:
+                point = dict.fromkeys(size.term.variables, 0) | point
+                witness = f"{self._start(point)}{size.what} is {size.term.at(point)}"
+                yield Finding(Kind.NEGATIVE_SIZE, witness, self._stage_near(size), size.buffer)
+        for each in self._program.narrow:
+            cond = each.guard & ~within(each.term + INT32_END, number(2 * INT32_END))
+            if (point := self._example(cond, f"{each.what} may overflow")) is not None:
+                value = each.term.at(dict.fromkeys(each.term.variables, 0) | point)
+                witness = f"{self._start(point)}{each.what} reaches {value}, beyond int32"
+                yield Finding(Kind.INDEX_OVERFLOW, witness, self._stage_near(each))
+
+    def _divergent_barriers(self) -> Iterator[Finding]:
+        for barrier in self._program.barriers:
+            threads = [axis.var for axis in barrier.threads]
+            if barrier.guard.variables.isdisjoint(threads) or not self._fences.spans_block(barrier):
+                continue
+            theirs = pairs.copies(threads)
+            cond = barrier.guard & ~barrier.guard.substitute(theirs)
+            for axis in barrier.threads:
+                cond &= less(theirs[axis.var], axis.extent)
+            if (point := self._example(cond, "a barrier may be divergent")) is not None:
+                other = point | {var: point.get(*copy.variables, 0) for var, copy in theirs.items()}
+                witness = (
+                    f"{self._start(point)}{wording.who(barrier, point)} waits at a barrier that "
+                    f"{wording.who(barrier, other, blocks=False)} never reaches"
+                )
+                axes = tuple(
+                    str(a.tag) for a in barrier.threads if a.var in barrier.guard.variables
+                )
+                yield Finding(Kind.DIVERGENT_BARRIER, witness, self._stage_near(barrier), axes=axes)
+
+    def _is_safe_by_dimension(self, storage: Storage) -> bool:
+        """Flattening a symbolic shape multiplies unknowns. The indices before it are still linear."""
+        if storage.size.is_constant or storage.depth:
+            return False
+        accesses = (*storage.stores, *storage.loads)
+        if self._forms.lowering.target.kind.name in _ALIGNING_TARGETS and any(
+            store.lane for store in storage.stores
+        ):
+            return False
+        try:
+            program = self._forms.structured
+        except Undecided:
+            return False
+        sources = {each.storage for a in accesses for each in self._forms.before_flattening(a)}
+        if program.gaps or len(sources) != 1 or (source := sources.pop()).size != storage.size:
+            return False
+        conflicts = Conflicts(program, self._fences, self._solver)
+        candidates = conflicts.candidates(source, roll_up(program, source))
+        return stays_in_shape(source, self._solver) and all(
+            self._solver.is_impossible(conflict.cond) for conflict in candidates
+        )
+
+    def _out_of_bounds(self, storage: Storage, families: list[Family]) -> Iterator[Finding]:
+        for family in sorted(families, key=lambda each: not each.access.is_store):
+            access = family.access
+            size = storage.size * storage.element_bytes // access.element_bytes
+            cond = access.guard & ~within(access.address, size)
+            point = self._example(cond, f"{access.name} may be accessed out of bounds", access.name)
+            if point is None:
+                continue
+            point = complete(point, access)
+            member = family.members_at(point)[0]
+            if storage.position is None:
+                room = f"at slot {member.address.at(point)} of the {size.at(point)} that it has"
+            else:
+                room = f"outside its shape {tuple(extent.at(point) for extent in storage.shape)}"
+            witness = (
+                f"{self._start(point)}{wording.who(member, point)} {_verb(family)} "
+                f"{wording.element(self._forms, member, point)}, {room}"
+            )
+            stage = self._stage_near(member) if member.stage is None else member.stage
+            name = wording.buffer_name(self._forms, member)
+            yield Finding(Kind.OUT_OF_BOUNDS, witness, stage, name)
+
+    def _races(self, storage: Storage, families: list[Family]) -> Iterator[Finding]:
+        for conflict in self._conflicts.candidates(storage, families):
+            point = self._example(
+                conflict.cond, f"threads may race on {storage.name}", storage.name
+            )
+            if (
+                point is not None
+                and conflict.first.access.is_store == conflict.second.access.is_store
+            ):
+                try:
+                    found = find_disagreement(self._forms, conflict, point)
+                except Undecided as obstacle:
+                    self.undecided.append(
+                        Finding(Kind.UNPROVED, str(obstacle), buffer=storage.name)
+                    )
+                    continue
+                if isinstance(found, Finding):
+                    yield found
+                    continue
+                point = found
+            if point is not None:
+                yield self._race(conflict, point)
+
+    def _race(self, conflict: Conflict, point: Point) -> Finding:
+        sides = list(zip((conflict.first, conflict.second), conflict.instances(point), strict=True))
+        sides.sort(key=lambda side: side[0].access.is_store)
+        (one, mine), (other, theirs) = sides
+        first, second = one.members_at(mine)[0], other.members_at(theirs)[0]
+        axes = wording.differing_axes(first, mine, second, theirs)
+        blocks = any(axis.startswith("blockIdx") for axis in axes)
+        element, rival = (
+            wording.element(self._forms, *x) for x in ((first, mine), (second, theirs))
+        )
+        what = "it" if element == rival else f"{rival} in the same slot"
+        if first.is_store and element == rival:
+            what = "another value to it"
+        witness = (
+            f"{self._start(point)}{wording.who(first, mine, blocks)} {_verb(one)} {element} "
+            f"while {wording.who(second, theirs, blocks)} writes {what}"
+        )
+        stage = self._stage_near(first) if first.stage is None else first.stage
+        kind = Kind.MISSING_BARRIER if self._lost_its_barrier(conflict) else Kind.RACE
+        name = wording.buffer_name(self._forms, first)
+        return Finding(kind, witness, stage, name, second.stage, axes)
+
+    def _lost_its_barrier(self, conflict: Conflict) -> bool:
+        if all(map(self._fences.is_emitted, self._program.barriers)):
+            return False
+        kept = Conflicts(self._program, replace(self._fences, drops_dynamic=False), self._solver)
+        rivals = kept.candidates(conflict.first.access.storage, [conflict.first, conflict.second])
+        return all(
+            self._solver.is_impossible(each.cond)
+            for each in rivals
+            if each.first is not each.second
+        )
+
+    def _misaligned(self, families: list[Family]) -> Iterator[Finding]:
+        if self._forms.lowering.target.kind.name not in _ALIGNING_TARGETS:
+            return
+        for family in families:
+            access, lane = family.access, family.access.lane
+            if not (access.is_store and lane and access.kernel):
+                continue
+            base, width = access.address.substitute({lane: ZERO}), int(lane.high) + 1
+            if access.address.substitute({lane: ONE}) - base != ONE or width & (width - 1):
+                continue
+            cond = access.guard & is_zero(lane.term) & ~is_zero(base % width)
+            point = self._example(cond, f"{access.name} may be misaligned", access.name)
+            if point is not None:
+                point = complete(point, access)
+                member = family.members_at(point)[0]
+                witness = (
+                    f"{self._start(point)}{wording.who(member, point)} stores {width} elements at "
+                    f"once from {wording.element(self._forms, member, point)} on, at offset "
+                    f"{base.at(point)}, which is no multiple of {width}"
+                )
+                name = wording.buffer_name(self._forms, member)
+                yield Finding(Kind.MISALIGNED_VECTOR, witness, member.stage, name)
+
+
+def _verb(family: Family) -> str:
+    return "writes" if family.access.is_store else "reads"

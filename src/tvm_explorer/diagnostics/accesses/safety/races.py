@@ -1,0 +1,132 @@
+"""Finds pairs of accesses that two threads can make to one place with nothing to order them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tvm_explorer.diagnostics.accesses.integers.conditions import Cond, all_of, equal
+from tvm_explorer.diagnostics.accesses.integers.solver import Point, Solver
+from tvm_explorer.diagnostics.accesses.integers.terms import Term, Var
+from tvm_explorer.diagnostics.accesses.model import pairs
+from tvm_explorer.diagnostics.accesses.model.program import (
+    Access,
+    Barrier,
+    Loop,
+    LoopKind,
+    Program,
+    Sharing,
+    Storage,
+    common_depth,
+)
+from tvm_explorer.diagnostics.accesses.safety.barriers import Fences, unordered
+from tvm_explorer.diagnostics.accesses.safety.rolling import Family
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Two accesses race wherever `cond` holds. The second is in the variables `theirs`."""
+
+    first: Family
+    second: Family
+    theirs: pairs.Copies
+    cond: Cond
+
+    def instances(self, point: Point) -> tuple[Point, Point]:
+        mine = complete(point, self.first.access)
+        other = complete(point, self.second.access)
+        for var in self.second.access.variables_within(0):
+            if var in self.theirs:
+                (copy,) = self.theirs[var].variables
+                other[var] = point.get(copy, 0)
+        return mine, other
+
+
+def complete(point: Point, access: Access) -> Point:
+    """`point`, with the first value for those variables of the access that it leaves out."""
+    variables = (*access.variables_within(0), *(axis.var for axis in access.threads))
+    return dict.fromkeys(variables, 0) | point
+
+
+class Conflicts:
+    def __init__(self, program: Program, fences: Fences, solver: Solver) -> None:
+        self._program, self._fences, self._solver = program, fences, solver
+        self._copies: dict[Var, Term] = {}
+        self._unordered: dict[tuple[object, ...], Cond] = {}
+
+    def candidates(self, storage: Storage, families: list[Family]) -> Iterator[Conflict]:
+        """Read-write pairs first. The solver has not been asked if they can happen."""
+        if storage.sharing is Sharing.THREAD:
+            concurrent = False
+        else:
+            concurrent = any(f.access.kernel or _parallel(f.access) for f in families)
+        if not concurrent:
+            return
+        stores = [family for family in families if family.access.is_store]
+        loads = [family for family in families if not family.access.is_store]
+        barriers = [b for b in self._program.barriers if self._fences.orders(b, storage)]
+        for store in stores:
+            for load in loads:
+                yield from self._between(store, load, barriers)
+        for n, store in enumerate(stores):
+            for other in stores[n:]:
+                yield from self._between(store, other, barriers)
+
+    def _theirs(self, access: Access, level: int) -> dict[Var, Term]:
+        variables = access.variables_within(level)
+        self._copies |= pairs.copies(var for var in variables if var not in self._copies)
+        return {var: self._copies[var] for var in variables}
+
+    def _between(self, one: Family, other: Family, barriers: list[Barrier]) -> Iterator[Conflict]:
+        first, second = one.access, other.access
+        if first.kernel is not second.kernel or _far_apart(first, second):
+            return
+        self._solver.check_time()
+        storage, kernel = first.storage, first.kernel
+        for n in range(storage.depth, common_depth(first, second)):
+            if first.loops[n].kind in (LoopKind.PARALLEL, LoopKind.BLOCK):
+                if kernel and n > kernel.depth and first.loops[n].kind is LoopKind.BLOCK:
+                    continue
+                axes = kernel.blocks if kernel and n == kernel.depth else first.loops[n : n + 1]
+                theirs = self._theirs(second, n)
+                cond = pairs.meet(first, second, theirs) & pairs.differ(axes, theirs)
+                yield Conflict(one, other, theirs, cond)
+        if kernel is None or not kernel.threads:
+            return
+        level = kernel.depth + len(kernel.blocks)
+        for a, b in [(one, other)] if one is other else [(one, other), (other, one)]:
+            theirs = self._theirs(b.access, level)
+            in_order = a.access.order <= b.access.order
+            key = (
+                kernel,
+                storage.sharing,
+                a.access.loops,
+                a.phase,
+                b.access.loops,
+                b.phase,
+                in_order,
+            )
+            if key not in self._unordered:
+                own = [barrier for barrier in barriers if barrier.kernel is kernel]
+                self._unordered[key] = (
+                    unordered(a.access, b.access, theirs, own, self._fences) if own else all_of(())
+                )
+            open_to_race = self._unordered[key]
+            if not open_to_race.is_false:
+                rivals = pairs.differ(kernel.threads, theirs)
+                cond = pairs.meet(a.access, b.access, theirs) & open_to_race & rivals
+                yield Conflict(a, b, theirs, cond)
+            if open_to_race.is_true:
+                break
+
+
+def same_iteration(conflict: Conflict, loop: Loop) -> Cond:
+    return equal(loop.var.term, conflict.theirs.get(loop.var, loop.var.term))
+
+
+def _parallel(access: Access) -> bool:
+    return any(loop.kind is LoopKind.PARALLEL for loop in access.loops)
+
+
+def _far_apart(first: Access, second: Access) -> bool:
+    (a, b), (c, d) = first.address.bounds, second.address.bounds
+    mine, theirs = first.element_bytes, second.element_bytes
+    return (b + 1) * mine <= c * theirs or (d + 1) * theirs <= a * mine

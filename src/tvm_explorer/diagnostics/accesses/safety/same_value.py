@@ -1,0 +1,96 @@
+"""Decides whether threads that write one place at once all write the same value."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+
+from tvm_explorer.diagnostics.accesses.findings import Finding
+from tvm_explorer.diagnostics.accesses.forms import Forms
+from tvm_explorer.diagnostics.accesses.integers.search import by_stride, points
+from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
+from tvm_explorer.diagnostics.accesses.model.program import LoopKind, common_depth
+from tvm_explorer.diagnostics.accesses.replay import witnesses
+from tvm_explorer.diagnostics.accesses.replay.tracer import Tracer
+from tvm_explorer.diagnostics.accesses.replay.writers import whole_box
+from tvm_explorer.diagnostics.accesses.safety.races import Conflict, same_iteration
+from tvm_explorer.diagnostics.accesses.values.proof import stays_in_shape
+
+_SEARCH_SHARE = 0.4
+
+
+def find_disagreement(forms: Forms, conflict: Conflict, example: Point) -> Point | Finding | None:
+    """Two instances with different values, or the fault that one value shows. None if all agree."""
+    try:
+        if _provably_agree(forms, conflict):
+            return None
+    except Undecided:
+        pass
+    name = conflict.first.access.name
+    if forms.kernels.gaps:
+        raise Undecided(forms.kernels.gaps[0])
+    sizes = forms.sizes_at(example)
+    tracer = Tracer(sizes, forms.solver.check_time)
+    deadline = time.monotonic() + forms.solver.seconds_left * _SEARCH_SHARE
+    doubt = Undecided(f"threads write the same element of {name}, perhaps with different values")
+
+    def check_time() -> None:
+        if time.monotonic() > deadline:
+            raise doubt
+
+    certain = not sizes
+    for point in itertools.chain([example], _all_pairs(conflict, sizes, check_time)):
+        mine, theirs = conflict.instances(sizes | point)
+        for one in conflict.first.members_at(mine):
+            for other in conflict.second.members_at(theirs):
+                values = tracer.stored(one, mine), tracer.stored(other, theirs)
+                for value in values:
+                    if value.undefined:
+                        return witnesses.unwritten_read(forms, tracer, value)
+                if witnesses.really_differ(*values):
+                    return sizes | point
+                certain &= values[0].fingerprint == values[1].fingerprint
+    if not certain:
+        raise doubt
+    return None
+
+
+def _all_pairs(conflict: Conflict, sizes: Point, tick: Callable[[], None]) -> Iterator[Point]:
+    first, second = conflict.first.access, conflict.second.access
+    box = whole_box(first, sizes)
+    for var, ends in whole_box(second, sizes).items():
+        (copy,) = conflict.theirs.get(var, var.term).variables
+        box[copy] = ends
+    order = [
+        *by_stride(first.address),
+        *by_stride(second.address.substitute(conflict.theirs)),
+        *box,
+    ]
+    return points(conflict.cond, box, list(dict.fromkeys(order)), tick)
+
+
+def _provably_agree(forms: Forms, conflict: Conflict) -> bool:
+    """They do if the value depends only on the element and on loops that both are at one point of."""
+    first, second = conflict.first.access, conflict.second.access
+    if forms.structured.gaps:
+        return False
+    ones, others = forms.before_flattening(first), forms.before_flattening(second)
+    stores = list(dict.fromkeys([*ones, *others]))
+    if not (ones and others) or len({store.storage for store in stores}) != 1:
+        return False
+    storage, kernel = stores[0].storage, stores[0].kernel
+    if not stays_in_shape(storage, forms.solver):
+        return False
+    lowered = {loop.tag or loop.number: loop for loop in first.loops if loop in second.loops}
+    level = 0
+    for loop in stores[0].loops[: min(common_depth(stores[0], store) for store in stores)]:
+        if (counterpart := lowered.get(loop.tag or loop.number)) and (
+            loop.tag or loop.number
+        ) is not None:
+            if not forms.solver.implies(conflict.cond, same_iteration(conflict, counterpart)):
+                break
+        elif loop.kind is LoopKind.VECTOR or level >= max(
+            storage.depth, kernel.depth if kernel else 0
+        ):
+            break
+        level += 1
+    return forms.dataflow.depends_on_element_only(stores, level)

@@ -1,0 +1,1 @@
+"""Proves that the lowered function computes what the original does, for all elements at once."""

@@ -1,0 +1,107 @@
+"""The proof that every output element gets the original's value, for all sizes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tvm_explorer.diagnostics.accesses.forms import Forms
+from tvm_explorer.diagnostics.accesses.integers.conditions import Cond, all_of, in_range, within
+from tvm_explorer.diagnostics.accesses.integers.solver import Point, Solver, Undecided
+from tvm_explorer.diagnostics.accesses.integers.terms import Var
+from tvm_explorer.diagnostics.accesses.model.program import Program, Sharing, Storage
+from tvm_explorer.diagnostics.accesses.values.all_reduce import is_lowered_right
+from tvm_explorer.diagnostics.accesses.values.dataflow import Dataflow
+from tvm_explorer.diagnostics.accesses.values.equivalence import Equivalence
+from tvm_explorer.diagnostics.accesses.values.reordering import hazards
+
+_SUSPECTS = 3
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Where the proof failed: the symbolic sizes, and an element of the argument at `position`."""
+
+    point: Point
+    position: int | None = None
+    address: int = 0
+
+
+@dataclass(frozen=True)
+class Doubt:
+    reason: str
+    suspects: Sequence[Suspect] = ()
+
+
+def prove_values(forms: Forms) -> Doubt | None:
+    """None if the values are right, provided that the kernels are free of races."""
+    try:
+        return _prove(forms)
+    except Undecided as obstacle:
+        return Doubt(str(obstacle))
+
+
+def stays_in_shape(storage: Storage, solver: Solver) -> bool:
+    """Whether each index is within its own dimension, so that different indices never alias."""
+    return all(
+        len(access.index) == len(storage.shape)
+        and solver.implies(access.guard, all_of(map(within, access.index, storage.shape)))
+        for access in (*storage.stores, *storage.loads)
+    )
+
+
+def _prove(forms: Forms) -> Doubt | None:
+    program, reference, solver = forms.structured, forms.reference, forms.solver
+    for gap in (*forms.kernels.gaps, *program.gaps, *reference.gaps):
+        raise Undecided(gap)
+    for storage in (*program.storages, *reference.storages):
+        if storage.stores and not stays_in_shape(storage, solver):
+            raise Undecided(f"an index of {storage.name} may run over into the next row")
+    flow, reference_flow = forms.dataflow, Dataflow(reference, solver)
+    for position, output in program.arguments.items():
+        if not (output.stores or reference.arguments[position].stores):
+            continue
+        element = flow.element(output)
+        index = tuple(var.term for var in element)
+        facts = all_of(in_range(var, var.term) for var in element)
+        got = flow.result(output, index, facts)
+        want = reference_flow.result(reference.arguments[position], index, facts)
+        equivalence = Equivalence(solver)
+        if reference.synchronises:
+            right = equivalence.is_defined(got, facts)
+        else:
+            right = equivalence.same(got, want, facts)
+        if not right:
+            reason = equivalence.reason or f"{output.name} may differ from the original's"
+            return Doubt(reason, _suspects(solver, equivalence.suspects, output, element))
+    return _exposed_garbage(forms, program) or _later_passes(forms, program)
+
+
+def _exposed_garbage(forms: Forms, program: Program) -> Doubt | None:
+    equivalence = Equivalence(forms.solver)
+    for store in program.accesses:
+        exposed = store.is_store and store.storage.sharing is not Sharing.THREAD
+        if exposed and not equivalence.is_defined(forms.dataflow.stored(store), store.guard):
+            points = map(forms.solver.example, equivalence.suspects[-1:])
+            return Doubt(str(equivalence.reason), [Suspect(point) for point in points if point])
+    return None
+
+
+def _later_passes(forms: Forms, program: Program) -> Doubt | None:
+    for hazard in hazards(forms):
+        return Doubt(hazard)
+    for shape in program.all_reduces:
+        if not is_lowered_right(shape, forms.lowering.target, forms.solver):
+            return Doubt("TVM lowers a cross-thread reduction of this shape wrongly")
+    return None
+
+
+def _suspects(
+    solver: Solver, conds: Sequence[Cond], output: Storage, element: Sequence[Var]
+) -> list[Suspect]:
+    suspects = []
+    for cond in dict.fromkeys([*conds[:1], *conds[-_SUSPECTS:]]):
+        if (point := solver.example(cond)) is not None:
+            address = 0
+            for var, extent in zip(element, output.shape, strict=True):
+                address = address * extent.at(point) + point.get(var, 0)
+            suspects.append(Suspect(point, output.position, address))
+    return suspects

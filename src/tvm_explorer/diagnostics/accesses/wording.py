@@ -1,0 +1,125 @@
+"""Puts threads and elements into the user's words."""
+
+from collections.abc import Sequence
+
+from tvm_explorer.diagnostics.accesses.forms import Forms
+from tvm_explorer.diagnostics.accesses.integers.conditions import is_zero
+from tvm_explorer.diagnostics.accesses.integers.search import by_stride, points
+from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
+from tvm_explorer.diagnostics.accesses.model.program import (
+    Access,
+    Loop,
+    LoopKind,
+    Place,
+    Storage,
+)
+from tvm_explorer.diagnostics.accesses.replay.writers import own_variables, whole_box
+
+
+def who(place: Place, point: Point, blocks: bool = True) -> str:
+    """As in "thread (1, 0) of block 2"."""
+    words = []
+    if place.threads:
+        words.append(f"thread {_coordinates(place.threads, point)}")
+    if place.kernel and place.kernel.blocks and (blocks or not words):
+        words.append(f"block {_coordinates(place.kernel.blocks, point)}")
+    words += [
+        f"iteration {point.get(loop.var, 0)} of {loop.var.name}"
+        for loop in place.loops
+        if loop.kind is LoopKind.PARALLEL
+    ]
+    return " of ".join(words) or ("the kernel" if place.kernel else "the function")
+
+
+def _coordinates(axes: Sequence[Loop], point: Point) -> str:
+    values = {str(axis.tag)[-1]: point.get(axis.var, 0) for axis in axes}
+    shown = [values.get(letter, 0) for letter in "xyz"[: "xyz".index(max(values)) + 1]]
+    return str(shown[0]) if len(shown) == 1 else str(tuple(shown))
+
+
+def differing_axes(first: Place, mine: Point, second: Place, theirs: Point) -> tuple[str, ...]:
+    a, b = (
+        {loop.tag: point.get(loop.var, 0) for loop in (*place.loops, *place.threads) if loop.tag}
+        for place, point in ((first, mine), (second, theirs))
+    )
+    return tuple(sorted(tag for tag in a.keys() & b.keys() if a[tag] != b[tag]))
+
+
+def with_sizes(sizes: Point) -> str:
+    """A clause's beginning, as in "with n = 5, "."""
+    values = " and ".join(f"{var.name} = {value}" for var, value in sizes.items())
+    return f"with {values}, " if values else ""
+
+
+def subscript(name: str, index: Sequence[int]) -> str:
+    return f"{name}[{', '.join(map(str, index)) or '()'}]"
+
+
+def element_at(storage: Storage, address: int, sizes: Point) -> str:
+    index = []
+    for extent in reversed(storage.shape[1:]):
+        address, digit = divmod(address, max(extent.at(sizes), 1))
+        index.append(digit)
+    return subscript(storage.name, [address, *reversed(index)] if storage.shape else [])
+
+
+def buffer_name(forms: Forms, access: Access) -> str:
+    source = _scheduled_access(forms, access)
+    return source.name if source else access.name
+
+
+def element(forms: Forms, access: Access, point: Point) -> str:
+    """The element that an instance of a lowered access stands for."""
+    source = _scheduled_access(forms, access)
+    if source and (iteration := _scheduled_iteration(forms, access, point, source)) is not None:
+        return subscript(source.name, [term.at(iteration) for term in source.index])
+    address = access.address.at(point)
+    if access.storage.position is not None:
+        return element_at(access.storage, address, point)
+    return f"slot {address} of {buffer_name(forms, access)}"
+
+
+def _scheduled_access(forms: Forms, access: Access) -> Access | None:
+    try:
+        accesses = forms.scheduled.accesses if access.site else []
+    except Undecided:
+        return None
+    return next((each for each in accesses if each.site == access.site), None)
+
+
+def _loop_values(access: Access, point: Point) -> dict[int | str | None, int]:
+    loops = (*access.loops, *access.threads)
+    values = {loop.tag or loop.number: point[loop.var] for loop in loops}
+    values.pop(None, None)
+    return values
+
+
+def _scheduled_iteration(
+    forms: Forms, access: Access, point: Point, source: Access
+) -> Point | None:
+    """Unrolled, vectorized and virtual loops are gone; their values are found from the address."""
+    sizes, known = forms.sizes_at(point), _loop_values(access, point)
+    try:
+        candidates = forms.before_flattening(access)
+    except Undecided:
+        candidates = []
+    # Only a software pipeline or the like copies an access, and it shifts the loops as well.
+    if len(candidates) != 1:
+        return None
+    (middle,) = candidates
+    box = whole_box(middle, sizes)
+    for loop in (*middle.loops, *middle.threads):
+        if (key := loop.tag or loop.number) in known:
+            box[loop.var] = known[key], known[key]
+    address, size = access.address.at(point), middle.storage.size
+    order = list(dict.fromkeys([*by_stride(middle.address), *own_variables(middle)]))
+    copies = [loop for loop in middle.loops if loop.kind is LoopKind.VIRTUAL_THREAD]
+    hits = is_zero(middle.address - address)
+    if len(copies) == 1 and middle.storage.depth > middle.loops.index(copies[0]):
+        # Each virtual thread may have been given its own part of the buffer.
+        hits |= is_zero(middle.address + size * copies[0].var.term - address)
+    found = next(points(hits & middle.guard, box, order, forms.solver.check_time), None)
+    if found is None:
+        return None
+    known |= _loop_values(middle, found)
+    return sizes | {loop.var: known.get(loop.tag or loop.number, 0) for loop in source.loops}
