@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -37,9 +38,17 @@ class Budget:
 @dataclass(frozen=True)
 class Attempt:
     labels: tuple[str, ...]
+    start: Case
     case: Case
-    lost: int
-    """How many steps it takes out."""
+
+    @property
+    def lost(self) -> int:
+        """How many steps it takes out. One that only gets other arguments is kept."""
+        before, after = (Counter(s.primitive for s in c.steps) for c in (self.start, self.case))
+        return (before - after).total()
+
+    def is_undone_by(self, follow_up: "Attempt") -> bool:
+        return not set(self.case.steps) - set(self.start.steps) <= set(follow_up.case.steps)
 
     @property
     def label(self) -> str:
@@ -76,12 +85,12 @@ def _hides(report: Report, case: Case) -> bool:
 def _search(
     case: Case, report: Report, known: list[Report], budget: Budget, depth: int, most: int
 ) -> list[Attempt]:
-    found: dict[Steps, Attempt] = {}
+    found: dict[str, Attempt] = {}
 
     def consider(attempt: Attempt) -> None:
         finished = _finished(attempt, report, known, budget, depth)
-        if finished:
-            found.setdefault(finished.case.steps, finished)
+        if finished and all(fix.case.steps != finished.case.steps for fix in found.values()):
+            found.setdefault(finished.label, finished)
 
     for attempt in _attempts(case, report.remedies):
         if sum(not fix.lost for fix in found.values()) >= most or not budget.spend():
@@ -110,9 +119,9 @@ def _finished(
         return None
     tolerated = [*others, *added[1:]]
     for follow_up in _search(attempt.case, added[0], tolerated, budget, depth - 1, most=1):
-        labels = (*attempt.labels, *follow_up.labels)
-        longer = Attempt(labels, follow_up.case, attempt.lost + follow_up.lost)
-        return _finished(longer, report, known, budget, depth - (len(added) == 1))
+        if not attempt.is_undone_by(follow_up):
+            longer = Attempt((*attempt.labels, *follow_up.labels), attempt.start, follow_up.case)
+            return _finished(longer, report, known, budget, depth - (len(added) == 1))
     return None
 
 
@@ -131,6 +140,5 @@ def _attempts(case: Case, remedies: Iterable[Remedy]) -> Iterator[Attempt]:
         label = remedy.label
         if dropped:
             label += f" (and drop {words.counted(len(dropped), 'later step')})"
-        lost = max(len(case.steps) - len(draft.steps), len(dropped))
         if draft.steps != case.steps:
-            yield Attempt((label,), case.with_steps(draft.steps), lost)
+            yield Attempt((label,), case, case.with_steps(draft.steps))

@@ -1,5 +1,6 @@
 """Remedies that several rules offer."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,7 @@ from tvm_explorer.schedule.primitives.recipes import block_shape
 from tvm_explorer.schedule.steps import Loop, Step
 from tvm_explorer.schedule.tree import LoopNode, StageNode
 
+Factors = tuple[int | None, ...]
 MARKINGS = ("bind", "vectorize", "unroll", "parallel")
 ATTACHINGS = ("compute_at", "reverse_compute_at")
 
@@ -81,8 +83,8 @@ def narrowing(
         draft.do(marking.primitive, **{**dict(marking.arguments), "loop": inner})
         return {loop.ref: [outer, inner]}
 
-    outside = f", and bind the outer one to {outer_axis}" if outer_axis else ""
-    label = f"Split {loop} by {factor} and {marking.primitive} the inner loop{outside}"
+    outside = f", bind the outer loop to {outer_axis} and" if outer_axis else ""
+    label = f"Split {loop} by {factor}{outside or ' and'} {marking.primitive} the inner loop"
     yield replacing(label, index, take)
 
 
@@ -156,16 +158,24 @@ def even_splits(case: Case, loops: Sequence[LoopNode]) -> Iterator[Remedy]:
         loop, factors = move.before.nest.loop(move.step.get("loop")), move.step.get("factors")
         if loop.extent is None or None not in factors:
             continue
-        left, even = loop.extent, []
-        for factor in reversed(factors):
-            even.append(factor and nearest_divisor(left, factor))
-            left //= even[-1] or 1
-        if tuple(reversed(even)) != factors:
-            shown = "×".join(str(factor) for factor in reversed(even) if factor)
-            label = f"Split {loop} by {shown}, which divides {loop.extent}"
-            yield changing(label, move.index, factors=even[::-1])
+        for even in dict.fromkeys(_evened(loop.extent, factors, p) for p in (True, False)):
+            if even != factors and any(factor and factor > 1 for factor in even):
+                shown = "×".join(str(factor) for factor in even if factor)
+                label = f"Split {loop} by {shown}, which divides {loop.extent}"
+                yield changing(label, move.index, factors=even)
 
 
-def nearest_divisor(extent: int, wanted: int) -> int:
-    divisors = [d for d in range(2, min(extent, 4 * wanted + 16) + 1) if extent % d == 0]
-    return min(divisors, key=lambda d: max(d / wanted, wanted / d), default=1) if wanted > 1 else 1
+def _evened(extent: int, factors: Factors, powers_of_two: bool) -> Factors:
+    if extent % math.prod(filter(None, factors)) == 0:
+        return factors
+    even: Factors = ()
+    for factor in reversed(factors):
+        divisor = factor and _nearest_divisor(extent, factor, powers_of_two)
+        even, extent = (divisor, *even), extent // (divisor or 1)
+    return even
+
+
+def _nearest_divisor(extent: int, wanted: int, powers_of_two: bool) -> int:
+    near = range(2, min(extent, 4 * wanted + 16) + 1) if wanted > 1 else ()
+    divisors = [d for d in near if extent % d == 0 and (d.bit_count() == 1 or not powers_of_two)]
+    return min(divisors, key=lambda d: max(d / wanted, wanted / d), default=1)

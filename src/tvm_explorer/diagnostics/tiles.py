@@ -41,10 +41,11 @@ def smaller_tiles(case: Case, stage: StageNode) -> Iterator[Remedy]:
         for loop in serial[:-1][:2]:
             yield from remedies.reattaching(case, stage, loop)
         for loop in serial[-1:]:
-            yield _split_and_attach(case, stage, loop)
+            yield _split_and_attach(stage, loop)
+            yield from remedies.reattaching(case, stage, loop)
 
 
-def _split_and_attach(case: Case, stage: StageNode, loop: LoopNode) -> Remedy:
+def _split_and_attach(stage: StageNode, loop: LoopNode) -> Remedy:
     def take(draft: Draft) -> None:
         outer, _ = draft.do("split", loop.ref, _TILE)
         remedies.attach(draft, stage, outer, "compute_at")

@@ -28,7 +28,7 @@ def pass_that_frees(case: Case, name: str) -> str:
             # It refuses a variable that is used before it is defined, which is this very fault.
             culprit = output.name
             continue
-        if name not in [var.name for var in free]:
+        if name not in [var.name.replace(".", "_") for var in free]:
             break
         culprit = output.name
     return culprit

@@ -11,6 +11,8 @@ from tvm_explorer.lowering.origins import stage_number
 from tvm_explorer.lowering.pipeline import Lowering
 from tvm_explorer.schedule import ir
 
+_UNBOUNDED = 2**31 - 1
+
 
 @dataclass(frozen=True, eq=False)
 class Allocation:
@@ -26,10 +28,12 @@ class Allocation:
 
     @property
     def bytes(self) -> int | None:
-        """None where the size is symbolic."""
+        """None where the size is symbolic, or TVM found no bound for it."""
         sizes = [ir.constant(size) for size in self.buffer.shape]
         dtype = tvm.DataType(str(self.buffer.dtype))
-        known = [size for size in sizes if size is not None]
+        known = [size for size in sizes if size is not None and size % _UNBOUNDED]
+        if 0 in sizes:
+            return 0
         return math.prod(known) * dtype.lanes * -(-dtype.bits // 8) if known == sizes else None
 
 
@@ -41,12 +45,6 @@ class Kernel:
     """Of each block and thread axis that it uses."""
     allocations: list[Allocation]
     stages: frozenset[int]
-
-    def most(self, axis: str) -> int:
-        """The largest extent that an axis can have."""
-        if axis not in self.extents:
-            return 1
-        return int(tvm.sym.Analyzer().const_int_bound(self.extents[axis]).max_value)
 
     def bytes_in(self, *scopes: str) -> int:
         return sum(a.bytes or 0 for a in self.allocations if a.scope in scopes)

@@ -1,7 +1,9 @@
 """Runs the passes of `tvm.tirx.build`, keeping the module after each one."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
+from unittest import mock
 
 import tvm
 from tvm import tirx
@@ -74,7 +76,9 @@ class Lowering:
             if "cpu" in self.target.keys:
                 built = [codegen_build(finish_host()(host), self.target)]
             else:
-                built = [codegen_build(finish_device()(mod), to) for to, mod in devices.items()]
+                # Where there is a GPU, TVM would otherwise compile the source as well.
+                with mock.patch.dict(os.environ, TVM_COMPILE_FORCE_FALLBACK="1"):
+                    built = [codegen_build(finish_device()(m), to) for to, m in devices.items()]
         except Exception as error:
             return Generated("", Failure(CODEGEN, str(error)))
         return Generated("\n".join(module.inspect_source() for module in built), None)

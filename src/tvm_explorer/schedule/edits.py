@@ -77,10 +77,11 @@ def widen_indices(func: Any) -> Any:
     def each(exprs: Any) -> list[Any]:
         return [widen(expr) for expr in exprs]
 
-    wide_buffers = {
-        ir.identity(b): tirx.decl_buffer(each(b.shape), b.dtype, b.name, scope=b.scope())
-        for b in buffers
-    }
+    def wide_buffer(old: Any) -> Any:
+        placing = {"strides": each(old.strides), "scope": old.scope(), "layout": None}
+        return tirx.decl_buffer(each(old.shape), old.dtype, old.name, **placing)
+
+    wide_buffers = {ir.identity(buffer): wide_buffer(buffer) for buffer in buffers}
 
     def variable(var: Any) -> Any:
         key = ir.identity(var)

@@ -35,7 +35,8 @@ def text(expr: Any) -> str:
         return str(expr.value)
     if isinstance(expr, tvm.ir.Var):
         return str(expr.name)
-    script = expr.script(int_dtype=str(expr.ty))
+    constants = collect(expr, tirx.IntImm)
+    script = expr.script(int_dtype=str(constants[0].ty) if constants else "int32")
     return str(script.rpartition("\n")[2])
 
 

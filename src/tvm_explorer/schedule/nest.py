@@ -16,6 +16,7 @@ from tvm_explorer.schedule.steps import Loop, Stage, Step
 from tvm_explorer.schedule.tree import AnyNode, LoopNode, Origin, StageNode
 
 _LOOP_MAKERS = ("split", "fuse", "loop_partition", "merge")
+_LONGEST_NAME = 56
 
 
 class Nest:
@@ -109,7 +110,7 @@ class Nest:
                 loop.ref, loop.origin = same.ref, same.origin
             else:
                 owner = parents[-1].ref.stage if parents else str(loop.main_stage() or "")
-                refs = (Loop(owner, name) for name in _variants(str(loop.var.name)))
+                refs = (Loop(owner, name) for name in _variants(_short(str(loop.var.name))))
                 loop.ref = next(_unused(refs, self._by_ref))
                 made_by = step.primitive if step and parents else None
                 origins = tuple(parent.origin for parent in parents)
@@ -121,6 +122,11 @@ def _stage_key(stage: StageNode) -> tuple[str, int]:
     """Steps rebuild blocks, but keep their iteration variables."""
     axes = stage.block.iter_vars
     return stage.hint, ir.identity(axes[0].var) if axes else 0
+
+
+def _short(name: str) -> str:
+    """TVM's name for a fused loop doubles in length with each round of split and fuse."""
+    return name if len(name) <= _LONGEST_NAME else f"{name[:12]}…{name[-16:]}"
 
 
 def _variants(name: str) -> Iterator[str]:

@@ -37,41 +37,35 @@ _ADVICE = "Guard only the final store, so that every thread reaches the barrier.
 
 
 def suspect(case: Case) -> Iterator[Problem]:
-    if case.lowering.failure is None:
+    # Later passes put the conditions in terms of their own variables.
+    module = case.lowering.after("RewriteUnsafeSelect")
+    if case.lowering.failure is None or module is None:
         return
-    best: tuple[Any, Any, list[StageNode]] | None = None
-    for branch in ir.collect(case.last_function.body, tirx.IfThenElse):
-        stores = [
-            s for s in ir.collect(branch, tirx.BufferStore) if s.buffer.scope().startswith("shared")
-        ]
-        for store in stores:
-            loads = [
-                n for n in ir.collect(branch, tvm.ir.TensorLoad) if n.source.same_as(store.buffer)
-            ]
-            numbers = dict.fromkeys(map(stage_number, (store, *loads)))
-            stages = [case.nest.stages[number] for number in numbers if number is not None]
-            if stages and (loads or best is None):
-                best = branch, store.buffer, stages
-            if stages and loads:
-                break
-        else:
-            continue
-        break
-    if best:
-        branch, buffer, stages = best
+    branches = ir.collect(module["main"].body, tirx.IfThenElse)
+    uses = [(branch, _shared_accesses(branch)) for branch in branches]
+    # A branch that both writes and reads shared memory is the likeliest.
+    uses.sort(key=lambda use: -len({type(access) for access in use[1]}))
+    for branch, accesses in uses[:1]:
+        numbers = dict.fromkeys(map(stage_number, accesses))
+        stages = [case.nest.stages[number] for number in numbers if number is not None]
+        shared = [b for s in stages for b in (*s.writes, *s.reads) if "shared" in b.scope()]
         tested = {str(var.name) for var in ir.variables(branch.condition)}
-        around = stages[0].outer_loops
-        loops = [n for n in around if {n.name, str(n.thread).replace(".", "_")} & tested]
-        name = str(stages[0].writes[0].name if stages[0].writes else buffer.name)
+        name = str(shared[0].name) if shared else None
         yield Problem(
-            f"{name} is shared, so its use needs a barrier inside `if {ir.text(branch.condition)}`,"
-            " which not every thread may reach.",
+            f"Using {name or 'shared memory'} needs a barrier inside"
+            f" `if {ir.text(branch.condition)}`, which not every thread may reach.",
             stages,
-            loops,
+            [n for stage in stages for n in stage.outer_loops if {n.name, n.thread} & tested],
             name,
             remedies=_remedies(case, stages),
             advice=_ADVICE,
         )
+
+
+def _shared_accesses(branch: Any) -> list[Any]:
+    accesses = ir.collect(branch, tirx.BufferStore, tvm.ir.TensorLoad)
+    buffers = (a.buffer if isinstance(a, tirx.BufferStore) else a.source for a in accesses)
+    return [a for a, buffer in zip(accesses, buffers, strict=True) if "shared" in buffer.scope()]
 
 
 def explain(case: Case, finding: Finding) -> Problem:

@@ -16,7 +16,6 @@ target = "opencl"
 import itertools
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import tvm
 from tvm import tirx
@@ -32,7 +31,6 @@ _LANGUAGES = {"cuda": "CUDA", "opencl": "OpenCL C", "metal": "Metal", "webgpu": 
 def check(case: Case) -> Iterator[Problem]:
     language = _LANGUAGES.get(case.target.kind)
     source = case.lowering.generated.source if language else ""
-    in_source = set(re.findall(r"\w+", source))
     defined = [
         var
         for kernel in case.kernels
@@ -46,21 +44,13 @@ def check(case: Case) -> Iterator[Problem]:
     causes: dict[str, str] = {}
     for var in defined:
         name = str(var.name)
-        # TVM itself turns these three into underscores.
-        if not re.sub(r"[-.:]", "_", name).isidentifier():
-            causes[_as_written(case, name)] = f"is not a valid name in {language}"
-        elif (
-            name in in_source
-            and case.target.limits.is_reserved(name)
-            and not _suffixed(var, in_source)
-        ):
-            causes[_as_written(case, name)] = f"is reserved in {language}"
+        # A buffer is safe from keywords where TVM gives it a suffix.
+        spelled = f"{name}_ptr" if tirx.is_buffer_var(var) and f"{name}_ptr" in source else name
+        if spelled.replace(".", "_") in source and case.target.limits.is_reserved(spelled, source):
+            cause = "is reserved in" if name.isidentifier() else "is not a valid name in"
+            causes[_as_written(case, name)] = f"{cause} {language}"
     for name, cause in causes.items():
         yield _problem(case, name, cause)
-
-
-def _suffixed(var: Any, in_source: set[str]) -> bool:
-    return bool(tirx.is_buffer_var(var)) and f"{var.name}_ptr" in in_source
 
 
 def _as_written(case: Case, name: str) -> str:

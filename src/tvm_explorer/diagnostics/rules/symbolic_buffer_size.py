@@ -1,7 +1,8 @@
 """A shared or local buffer has no constant, positive size.
 
-On-chip memory is laid out when the kernel is compiled. Split the symbolic loop, and compute the
-stage inside the outer part.
+On-chip memory is laid out when the kernel is compiled. Compute the stage further in, where it
+needs a fixed part. For a tile of a symbolic loop that has a tail guard, TVM may still come up with
+2147483647 elements, or a negative number; `pad_einsum` removes the guard.
 
 ```python
 n = te.var("n")
@@ -31,9 +32,11 @@ def check(case: Case) -> Iterator[Problem]:
             if allocation.scope not in ("global", "shared.dyn") and (size is None or size <= 0):
                 stages = case.writers_of(allocation.name)[:1]
                 shape = "×".join(map(ir.text, allocation.buffer.shape))
+                if all(ir.constant(extent) for extent in allocation.buffer.shape):
+                    shape += ", because TVM finds no bound for a tile of a symbolic loop"
                 yield Problem(
-                    f"{allocation.name} is {allocation.scope} and has {shape} elements, but on-chip"
-                    " memory needs a constant, positive size.",
+                    f"{allocation.name} is {allocation.scope}, which needs a constant, positive"
+                    f" size, but its size is {shape}.",
                     stages,
                     [loop for stage in stages for loop in stage.own_loops if loop.extent is None],
                     allocation.name,

@@ -15,9 +15,12 @@ target = "opencl"
 import math
 from collections.abc import Iterator
 
+import tvm
+
 from tvm_explorer.diagnostics import remedies
 from tvm_explorer.diagnostics.case import Case
 from tvm_explorer.diagnostics.rule import Problem, Remedy, Rule
+from tvm_explorer.lowering.kernels import Kernel
 from tvm_explorer.schedule import ir
 from tvm_explorer.schedule.primitives.arguments import THREAD_AXES
 from tvm_explorer.schedule.tree import LoopNode
@@ -26,7 +29,7 @@ from tvm_explorer.schedule.tree import LoopNode
 def check(case: Case) -> Iterator[Problem]:
     limits = case.target.limits
     for kernel in case.kernels:
-        sizes = {axis: kernel.most(axis) for axis in THREAD_AXES}
+        sizes = {axis: _most(case, kernel, axis) for axis in THREAD_AXES}
         total = math.prod(sizes.values())
         over = [(a, n) for a, n in zip(THREAD_AXES, limits.block_dims, strict=True) if sizes[a] > n]
         if total <= limits.threads_per_block and not over:
@@ -52,6 +55,20 @@ def check(case: Case) -> Iterator[Problem]:
             loops,
             remedies=_remedies(case, loops, 2 ** int(math.log2(max(room, 1)))),
         )
+
+
+def _most(case: Case, kernel: Kernel, axis: str) -> int:
+    """The largest extent that the axis can have. It may depend on a loop on the host."""
+    if axis not in kernel.extents:
+        return 1
+    if (extent := ir.constant(kernel.extents[axis])) is not None:
+        return extent
+    loops = case.loops_on(kernel, axis)
+    analyzer = tvm.sym.Analyzer()
+    for outer in loops[0].outer_loops if loops else ():
+        analyzer.bind(outer.var, tvm.ir.Range.from_min_extent(outer.stmt.min, outer.stmt.extent))
+    symbolic = loops[0].stmt.extent if loops else kernel.extents[axis]
+    return int(analyzer.const_int_bound(symbolic).max_value)
 
 
 def _remedies(case: Case, loops: list[LoopNode], room: int) -> Iterator[Remedy]:

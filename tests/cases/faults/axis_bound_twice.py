@@ -1,0 +1,16 @@
+"""Nested loops i_1 and j of block B are both bound to threadIdx.x, so only the diagonal i_1 == j is computed.
+Observed: wrong; oclgrind: 224/256 differ, 224 NaN; pocl: 224/256 differ, 224 NaN"""
+
+import tvm
+from tvm import te
+
+A = te.placeholder((8, 32), name="A")
+B = te.compute((32, 8), lambda i, j: A[j, i], name="B")
+sch = tvm.s_tir.Schedule(te.create_prim_func([A, B]))
+b_blk = sch.get_sblock("B")
+i, j = sch.get_loops(b_blk)
+io, ii = sch.split(i, [None, 8])
+sch.bind(io, "blockIdx.x")
+sch.bind(ii, "threadIdx.x")
+sch.bind(j, "threadIdx.x")
+target = {"kind": "opencl"}

@@ -1,0 +1,21 @@
+"""Cross-thread reduction on k (threadIdx.y) under i_1 (threadIdx.x), written back through two chained local caches; the
+reduction buffer is indexed by a non-zero offset.
+Observed: build_error; s_tir.LowerThreadAllreduce: InternalError: Check failed: (is_zero(index)) is false:"""
+
+import tvm
+from tvm import te
+
+A = te.placeholder((8, 64), name="A")
+k = te.reduce_axis((0, 64), "k")
+B = te.compute((8,), lambda i: te.sum(A[i, k], axis=k), name="B")
+sch = tvm.s_tir.Schedule(te.create_prim_func([A, B]))
+b_blk = sch.get_sblock("B")
+i, k = sch.get_loops(b_blk)
+io, ii = sch.split(i, [None, 8])
+sch.bind(ii, "threadIdx.x")
+sch.bind(k, "threadIdx.y")
+wb = sch.cache_write(b_blk, 0, "local")
+sch.reverse_compute_at(wb, ii)
+cache = sch.cache_read(wb, 0, "local")
+sch.split(sch.get_loops(cache)[2], [None, 2, 8])
+target = {"kind": "opencl"}

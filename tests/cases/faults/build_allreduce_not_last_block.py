@@ -1,0 +1,22 @@
+"""Block D is placed under reduction loop k, which is bound to threadIdx.x.
+Observed: build_error; s_tir.LowerCrossThreadReduction: ValueError: Check failed: (!visit) is false: Cross-thread
+reduction cannot be applied when the reduction block isn't the last block under its first reduction-related loop"""
+
+import tvm
+from tvm import te
+
+A = te.placeholder((16, 8), name="A")
+B = te.placeholder((8, 16), name="B")
+k = te.reduce_axis((0, 8), "k")
+C = te.compute((16, 16), lambda i, j: te.sum(A[i, k] * B[k, j], axis=k), name="C")
+D = te.compute((16, 16), lambda i, j: te.max(C[i, j] - 2.0, 0.0), name="D")
+sch = tvm.s_tir.Schedule(te.create_prim_func([A, B, D]))
+c_blk = sch.get_sblock("C")
+i, j, k = sch.get_loops(c_blk)
+d_blk = sch.get_sblock("D")
+x, y = sch.get_loops(d_blk)
+sch.bind(i, "blockIdx.x")
+sch.reverse_compute_at(d_blk, k)
+sch.set_scope(c_blk, 0, "shared")
+sch.bind(k, "threadIdx.x")
+target = {"kind": "opencl"}

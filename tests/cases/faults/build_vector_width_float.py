@@ -1,0 +1,22 @@
+"""Contiguous loop j has 14 iterations and is vectorized; OpenCL has no float14.
+Observed: build_error; after sequential: InternalError: Cannot convert type float32x14 to OpenCL type"""
+
+import tvm
+from tvm import te
+
+A = te.placeholder((4, 14), name="A")
+B = te.compute((4, 14), lambda i, j: A[i, j] * 2.0, name="B")
+C = te.compute((4, 14), lambda i, j: B[i, j] + 1.0, name="C")
+D = te.compute((4, 14), lambda i, j: C[i, j] * B[i, j], name="D")
+sch = tvm.s_tir.Schedule(te.create_prim_func([A, D]))
+b_blk = sch.get_sblock("B")
+bi, bj = sch.get_loops(b_blk)
+c_blk = sch.get_sblock("C")
+ci, cj = sch.get_loops(c_blk)
+d_blk = sch.get_sblock("D")
+i, j = sch.get_loops(d_blk)
+sch.compute_inline(b_blk)
+sch.compute_inline(c_blk)
+sch.bind(i, "blockIdx.x")
+sch.vectorize(j)
+target = {"kind": "opencl"}

@@ -1,0 +1,18 @@
+"""After decompose_reduction only the init loop is bound to threadIdx.x; every thread then runs the whole update of C.
+Observed: wrong; oclgrind: 240/256 differ, 0 NaN; pocl: 240/256 differ, 0 NaN; Read-write data race at global; Write-
+write data race at global"""
+
+import tvm
+from tvm import te
+
+A = te.placeholder((16, 16), name="A")
+B = te.placeholder((16, 16), name="B")
+k = te.reduce_axis((0, 16), "k")
+C = te.compute((16, 16), lambda i, j: te.sum(A[i, k] * B[k, j], axis=k), name="C")
+sch = tvm.s_tir.Schedule(te.create_prim_func([A, B, C]))
+c_blk = sch.get_sblock("C")
+i, j, k = sch.get_loops(c_blk)
+sch.bind(i, "blockIdx.x")
+init = sch.decompose_reduction(c_blk, j)
+sch.bind(sch.get_loops(init)[1], "threadIdx.x")
+target = {"kind": "opencl"}

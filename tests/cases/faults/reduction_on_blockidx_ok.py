@@ -1,0 +1,15 @@
+"""Correct twin of reduction_on_blockidx: the reduction runs across threads.
+Right answer: report no problem."""
+
+import tvm
+from tvm import te
+
+X = te.placeholder((32, 64), name="X")
+k = te.reduce_axis((0, 64), name="k")
+Y = te.compute((32,), lambda i: te.sum(X[i, k], axis=k), name="Y")
+func = te.create_prim_func([X, Y])
+sch = tvm.s_tir.Schedule(func)
+i, k = sch.get_loops(sch.get_sblock("Y"))
+sch.bind(i, "blockIdx.x")
+sch.bind(k, "threadIdx.x")
+target = {"kind": "cuda", "arch": "sm_80"}

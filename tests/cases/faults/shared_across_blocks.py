@@ -1,0 +1,16 @@
+"""A_shared is filled by a loop bound to blockIdx.y, so each work-group holds one element of it but reads all 8.
+Observed: wrong; oclgrind: 224/256 differ, 0 NaN; pocl: 217/256 differ, 0 NaN; Uninitialized value"""
+
+import tvm
+from tvm import te
+
+A = te.placeholder((8, 32), name="A")
+B = te.compute((32, 8), lambda i, j: A[j, i], name="B")
+sch = tvm.s_tir.Schedule(te.create_prim_func([A, B]))
+b_blk = sch.get_sblock("B")
+i, j = sch.get_loops(b_blk)
+sch.bind(i, "blockIdx.x")
+cache = sch.cache_read(b_blk, 0, "shared")
+sch.compute_at(cache, i)
+sch.bind(sch.get_loops(cache)[-1], "blockIdx.y")
+target = {"kind": "opencl"}

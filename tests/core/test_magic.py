@@ -1,0 +1,68 @@
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from schedules import CHAIN, MATMUL
+
+
+@pytest.fixture
+def shell():
+    shell = InteractiveShell.instance()
+    shell.run_cell("%load_ext tvm_explorer")
+    yield shell
+    shell.reset()
+    shell.extension_manager.loaded.clear()
+
+
+def opened(shell, options, cell):
+    outcome = shell.run_cell(f"%%tvm_schedule {options}\n{cell}", store_history=True)
+    outcome.raise_error()
+    return outcome.result
+
+
+def stages(widget):
+    return [node["name"] for node in widget.view["graph"]["nodes"]]
+
+
+def test_a_cell_sees_the_notebook_and_opens_only_its_own_work(shell):
+    shell.run_cell("size = 48")
+    opened(
+        shell, "--target llvm", MATMUL + "sch = tvm.s_tir.Schedule(te.create_prim_func([A,B,C]))"
+    )
+    widget = opened(shell, "--target llvm", CHAIN.replace("12", "size"))
+    assert stages(widget) == ["X", "Mid", "Y"]
+    assert widget.view["graph"]["nodes"][0]["shape"] == "48×20 float32"
+
+
+@pytest.mark.parametrize(
+    "options", ["--target opencl -device=mali", '--target="opencl -device=mali"']
+)
+def test_an_old_target_needs_no_quotes(shell, options):
+    assert opened(shell, options, MATMUL).target == "opencl -device=mali"
+
+
+def test_steps_have_the_lines_that_the_user_sees(shell):
+    cell = MATMUL + "sch = tvm.s_tir.Schedule(te.create_prim_func([A, B, C]))\n"
+    cell += "i, j, k = sch.get_loops('C')\nsch.split(i, [None, 4])\nsch.vectorize(k)\nassert False"
+    widget = opened(shell, "--target llvm", cell)
+    assert [step.line for step in widget.steps] == [9, 10]
+    assert [(d.rule, d.line) for d in widget.diagnostics] == [("refused-step", 10)]
+
+
+def test_tvmscript_works_in_a_cell(shell):
+    cell = """
+@I.ir_module
+class Module:
+    @T.prim_func(s_tir=True)
+    def main(X: T.Buffer((8,), "float32"), Y: T.Buffer((8,), "float32")):
+        for i in range(8):
+            with T.sblock("Y"):
+                v = T.axis.spatial(8, i)
+                Y[v] = X[v] * 2.0
+"""
+    assert stages(opened(shell, "--target llvm", cell)) == ["X", "Y"]
+
+
+def test_a_mistake_gets_pythons_traceback_at_its_line(shell, capsys):
+    outcome = shell.run_cell("%%tvm_schedule\nfine = 1\nundefined_name", store_history=True)
+    shown = capsys.readouterr().out
+    assert isinstance(outcome.error_in_exec, NameError)
+    assert "line 3" in shown and "undefined_name" in shown and "run_code" not in shown
