@@ -53,9 +53,7 @@ def as_a_step(explorer: Explorer, workload: Workload, factor: int) -> float:
 
 
 def main() -> None:
-    print(
-        f"{'':16}{'script':>10}{'step':>10}{'ratio':>7}{'no history':>12}{'step 100':>10}{'ratio':>7}"
-    )
+    print(" " * 20 + "script      step  ratio  no history  step 100  ratio")
     for workload in WORKLOADS:
         (program,) = run_code(workload.source, "<workload>", namespace())
         plain, long = Explorer(program, TARGET), Explorer(program, TARGET)

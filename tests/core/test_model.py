@@ -53,9 +53,9 @@ def test_undo_and_redo_restore_the_exact_module(explorer):
 
 
 def test_a_refused_step_or_recipe_changes_nothing(explorer):
-    explorer.unroll("j")
+    explorer.bind("j", "threadIdx.x")
     before = explorer.state()
-    with pytest.raises(StepRefused, match="Loop j is already unrolled"):
+    with pytest.raises(StepRefused, match="Loop j is already bound"):
         explorer.tile("i", (8, 8))
     assert explorer.state()["history"] is before["history"]
     assert explorer.state()["view"] is before["view"]

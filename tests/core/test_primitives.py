@@ -84,7 +84,7 @@ def after(source, calls):
 def exported(case):
     script = export_script(case.replayer, case.replay, case.target)
     rebuilt = run_script(script)["sch"].mod["main"]
-    tvm_ffi.structural_equal(rebuilt, case.nest.func) or pytest.fail(script)
+    assert tvm_ffi.structural_equal(rebuilt, case.nest.func, map_free_vars=True), script
     return script
 
 
@@ -103,8 +103,12 @@ def test_each_primitive_exports_as_plain_tvm(name):
         (MATMUL, [("split", "i", "1.5")], "'1.5' is not a whole number."),
         (MATMUL, [("split", "i", [2, 3])], "The factors do not cover the 64 iterations of i."),
         (MATMUL, [("fuse", "i", "k")], "Loop k is not directly inside i."),
-        (MATMUL, [("unroll", "i"), ("split", "i", 2)], "Loop i is already unrolled."),
-        (MATMUL, [("compute_inline", "C")], "C is an output, so it must be stored."),
+        (
+            MATMUL,
+            [("bind", "i", "vthread.x"), ("split", "i", 2)],
+            "Loop i is already bound to vthread.x.",
+        ),
+        (CHAIN, [("compute_inline", "Y")], "Y is an output, so it must be stored."),
         (MATMUL, [("cache_read", "C", "Z", "shared")], "C reads A and B, not Z."),
         (
             MATMUL,
@@ -128,7 +132,8 @@ def test_the_recipes_make_a_right_tiled_matmul():
 def test_stages_of_one_name_stay_apart():
     source = """
 X = te.placeholder((8,), name="X")
-P = te.compute((8,), lambda i: X[i] + 1, name="P")
+X2 = te.placeholder((8,), name="X")
+P = te.compute((8,), lambda i: X2[i] + 1, name="P")
 Y = te.compute((8,), lambda i: X[i] * P[i], name="Y")
 """
     calls = [("cache_read", "Y", "X", "local"), ("cache_read", "P", "X", "local")]
@@ -172,13 +177,15 @@ def test_only_matching_intrinsics_are_offered():
 @pytest.mark.parametrize("rule", ["Matmul", "GEMV", "GeneralReduction"])
 def test_dlight_schedules_open_as_steps(rule):
     made = {
-        "Matmul": "X = te.placeholder((100, 64)); args = [X, topi.nn.dense(X, X)]",
+        "Matmul": "X, W = te.placeholder((100, 64)), te.placeholder((70, 64));"
+        "args = [X, W, topi.nn.dense(X, W)]",
         "GEMV": "X, W = te.placeholder((1, 512)), te.placeholder((512, 512));"
         "args = [X, W, topi.nn.dense(X, W)]",
         "GeneralReduction": "X = te.placeholder((64, 300)); args = [X, topi.nn.softmax(X)]",
     }
     case = case_of(
-        f"from tvm.s_tir import dlight\n{made[rule]}\ncuda = tvm.target.Target('nvidia/nvidia-a100')\n"
+        f"from tvm.s_tir import dlight\n{made[rule]}\n"
+        "cuda = tvm.target.Target('nvidia/nvidia-a100')\n"
         f"sch = dlight.gpu.{rule}().apply(te.create_prim_func(args), cuda, False)"
     )
     assert len(case.steps) > 10

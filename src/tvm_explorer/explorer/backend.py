@@ -1,5 +1,6 @@
 """The workers that all explorers of a process share, and the limits that they run under."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable
@@ -47,10 +48,9 @@ class Worker:
         run = functools.partial(
             self.call, f"{_JOBS}:run", job, on_progress=on_progress, cancel=cancel
         )
-        try:
+        with contextlib.suppress(UnknownProgram):
             return run(program.key, steps, target, *arguments)
-        except UnknownProgram:
-            return run(program, steps, target, *arguments)
+        return run(program, steps, target, *arguments)
 
 
 def _worker(seconds: float, memory_bytes: int = 2 * _GIB, grace_s: float = 2.0) -> Worker:

@@ -39,7 +39,12 @@ def tir_lines(functions: Sequence[Any], nest: Nest) -> list[Line]:
         marks = {store: f"@{n}" for store in stores if (n := stage_number(store)) is not None}
         # The attributes are mostly the target, spelled out on one very long line.
         bare = tirx.PrimFunc(func.params, func.body, func.ret_type, _name_only(func))
-        for line in bare.script(obj_to_annotate=marks).splitlines():
+        try:
+            script = bare.script(obj_to_annotate=marks)
+        except IndexError:
+            # A step left a variable undefined. A bare statement is printed even so.
+            script = func.body.script(obj_to_annotate=marks)
+        for line in script.splitlines():
             text, _, number = line.rpartition(_MARK)
             marked = bool(text) and number.isdecimal()
             if (line or texts) and not line.startswith("#"):

@@ -1,6 +1,5 @@
 """Steps that edit the function before it is scheduled, without changing its values."""
 
-import inspect
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,7 +27,7 @@ def rename(func: Any, old: str, new: str) -> Any:
         return renamed.setdefault(ir.identity(var), tvm.ir.Var(new, var.ty))
 
     def rename_block(block: Any) -> Any:
-        return _rebuilt(block, name_hint=new) if block.name_hint == old else block
+        return ir.rebuilt(block, name_hint=new) if block.name_hint == old else block
 
     edited = _mapped(func, [(tvm.ir.Var, rename_variable), (s_tir.SBlock, rename_block)])
     if not renamed:
@@ -91,7 +90,7 @@ def widen_indices(func: Any) -> Any:
         return tvm.ir.Range.from_min_extent(widen(old.min), widen(old.extent))
 
     def loop(old: Any) -> Any:
-        return _rebuilt(
+        return ir.rebuilt(
             old, loop_var=widen(old.loop_var), min=widen(old.min), extent=widen(old.extent)
         )
 
@@ -99,11 +98,11 @@ def widen_indices(func: Any) -> Any:
         (tvm.ir.Var, variable),
         (tirx.For, loop),
         (tvm.ir.Range, span),
-        (tirx.IterVar, lambda axis: _rebuilt(axis, var=widen(axis.var), dom=span(axis.dom))),
-        (s_tir.SBlockRealize, lambda old: _rebuilt(old, iter_values=each(old.iter_values))),
+        (tirx.IterVar, lambda axis: ir.rebuilt(axis, var=widen(axis.var), dom=span(axis.dom))),
+        (s_tir.SBlockRealize, lambda old: ir.rebuilt(old, iter_values=each(old.iter_values))),
         (
             (tirx.BufferStore, tvm.ir.TensorLoad),
-            lambda old: _rebuilt(old, indices=each(old.indices)),
+            lambda old: ir.rebuilt(old, indices=each(old.indices)),
         ),
     ]
     return _mapped(func, callbacks)
@@ -130,14 +129,6 @@ def follow_rename(step: Step, old: str, new: str) -> Step:
         return pattern.sub(lambda _: new, name)
 
     return replace(step, arguments=follow(step.arguments))
-
-
-def _rebuilt(node: Any, **changes: Any) -> Any:
-    """A node's constructor takes its fields by name."""
-    if isinstance(node, tvm.ir.TensorLoad):
-        return tirx.BufferLoad(node.source, changes["indices"])
-    names = inspect.signature(type(node)).parameters
-    return type(node)(**{name: changes.get(name, getattr(node, name)) for name in names})
 
 
 def _mapped(func: Any, callbacks: list[Any]) -> Any:

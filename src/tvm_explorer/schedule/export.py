@@ -59,11 +59,7 @@ def schedule_lines(replay: Replay) -> list[str]:
 
 def _function_code(func: Any) -> str:
     """Parsed from a string, so that the script also runs where Python cannot read its source."""
-    text = func.script()
-    for block in ir.collect(func.body, tvm.s_tir.SBlock):
-        # TVM prints a name's UTF-8 bytes as escapes, which read back as other characters.
-        printed = tvm.ir.StringImm(block.name_hint).script()
-        text = text.replace(f"T.sblock({printed})", f"T.sblock({_literal(str(block.name_hint))})")
+    text = _script(func)
     text = "".join(line for line in text.splitlines(True) if not line.startswith("#")).strip()
     quoted = repr(text) if "'''" in text else f"r'''\n{text}\n'''"
     for checked in (True, False):
@@ -78,6 +74,21 @@ def _function_code(func: Any) -> str:
     shown = textwrap.indent(f"TVMScript does not read back exactly as this:\n{text}", "    # ")
     exact = json.dumps(json.loads(tvm.ir.save_json(func)), separators=(",", ":"))
     return f"tvm.ir.load_json(\n{shown}\n    {exact!r}\n)"
+
+
+def _script(func: Any) -> str:
+    """TVM prints a stage's name as escaped bytes, which read back as other characters."""
+    names: list[str] = []
+
+    def numbered(block: Any) -> Any:
+        names.append(str(block.name_hint))
+        return block if names[-1].isascii() else ir.rebuilt(block, name_hint=f"@{len(names)}")
+
+    body = tvm_ffi.structural_map(func.body, (tvm.s_tir.SBlock, numbered))
+    text = str(func.with_body(body).script())
+    for number, name in enumerate(names, 1):
+        text = text.replace(f'T.sblock("@{number}")', f"T.sblock({_literal(name)})")
+    return text
 
 
 def _literal(value: Any) -> str:

@@ -1,5 +1,6 @@
 """Small questions about TVM's IR."""
 
+import inspect
 from typing import Any
 
 import tvm
@@ -42,3 +43,11 @@ def text(expr: Any) -> str:
 
 def count_loads(root: Any, buffer: Any) -> int:
     return sum(load.source.same_as(buffer) for load in collect(root, tvm.ir.TensorLoad))
+
+
+def rebuilt(node: Any, **changes: Any) -> Any:
+    """A node's constructor takes its fields by name."""
+    if isinstance(node, tvm.ir.TensorLoad):
+        return tirx.BufferLoad(node.source, changes["indices"])
+    names = inspect.signature(type(node)).parameters
+    return type(node)(**{name: changes.get(name, getattr(node, name)) for name in names})

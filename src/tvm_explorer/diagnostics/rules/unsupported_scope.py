@@ -17,9 +17,10 @@ target = "metal"
 from collections.abc import Iterator
 
 from tvm_explorer.diagnostics import remedies
-from tvm_explorer.diagnostics.accesses.findings import Kind
+from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
 from tvm_explorer.diagnostics.case import Case
 from tvm_explorer.diagnostics.rule import Problem, Rule
+from tvm_explorer.diagnostics.wording import from_finding
 
 
 def suspect(case: Case) -> Iterator[Problem]:
@@ -42,10 +43,15 @@ def suspect(case: Case) -> Iterator[Problem]:
             )
 
 
+def explain(case: Case, finding: Finding) -> Problem:
+    return from_finding(case, finding, "TVM drops a barrier that {buffer} needs")
+
+
 RULE = Rule(
     "unsupported-scope",
     "error",
     suspect=suspect,
+    explain=explain,
     phrases=("scope", "shared.dyn"),
-    kinds=(Kind.RACE,),
+    kinds=(Kind.MISSING_BARRIER,),
 )
