@@ -24,6 +24,11 @@ COLOURS = {
 }
 GRAPH_MARGIN = 8
 LINE_HEIGHT = 13
+# JupyterLab writes "model not found" as bare text in place of a widget whose kernel is gone.
+HIDE_LOST_WIDGET = (
+    ".jp-OutputArea-child:has(+ * > * > .tvm-picture):has(> .jupyter-widgets):not(:has(> * > *))"
+    " { display: none }"
+)
 
 # A piece of text, and the key of its colour.
 Span = tuple[str, str | None]
@@ -49,7 +54,7 @@ def as_html(state: Part, css_class: str) -> str:
         f'<img alt="Stage graph: {escape(names)}" style="margin: 10px 20px 10px 0; max-width: 100%"'
         f' src="data:image/svg+xml;base64,{image}">'
         f'<pre style="margin: 10px 0; padding: 0; overflow: auto">{nest}</pre></div>'
-        f"{problems}</div>"
+        f"{problems}</div><style>{HIDE_LOST_WIDGET}</style>"
     )
 
 

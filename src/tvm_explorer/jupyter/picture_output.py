@@ -36,9 +36,9 @@ class PictureOutput:
         with self._lock:
             if self._shown is None:
                 return
-            if self._due is None:
+            waiting, self._due = self._due is not None, time.monotonic() + QUIET_SECONDS
+            if not waiting:
                 threading.Thread(target=self._refresh_when_quiet, daemon=True).start()
-            self._due = time.monotonic() + QUIET_SECONDS
 
     def close(self) -> None:
         self._shown = None

@@ -66,8 +66,10 @@ class ExplorerWidget(anywidget.AnyWidget):
         self._picture.refresh_soon()
 
     def _ipython_display_(self) -> None:
-        if self.comm is not None:
-            publish_display_data(*self._repr_mimebundle_() or ({}, {}))
+        if self.comm is not None and (bundle := self._repr_mimebundle_()):
+            data, metadata = bundle
+            # This output is never updated, so its text says nothing that a step would change.
+            publish_display_data({**data, "text/plain": "TVM Explorer"}, metadata)
         self._picture.display()
 
     def __repr__(self) -> str:

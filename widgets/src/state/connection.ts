@@ -13,12 +13,17 @@ export type Reply<Name extends keyof Requests> = Requests[Name][1];
 
 type Message = { id: string; reply: string } | { id: string; error: string };
 
+/** A restarted kernel drops messages without a word, so silence is the only sign of it. */
+const PATIENCE_MS = 4000;
+
 export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);
 
 export class Connection {
   readonly view: Signal<View>;
   readonly session: Signal<Session>;
+  /** How many requests have waited for long. */
+  readonly overdue = signal(0);
   private readonly waiting = new Map<string, (message: Message) => void>();
   // Replies go to every open tab of the notebook.
   private readonly page = Math.random().toString(36).slice(2);
@@ -43,9 +48,16 @@ export class Connection {
 
   ask<Name extends keyof Requests>(name: Name, payload: Payload<Name>): Promise<Reply<Name>> {
     const id = `${this.page}-${this.sent++}`;
+    let late = false;
+    const timer = setTimeout(() => {
+      late = name !== "foresee"; // That one is slow by nature.
+      if (late) this.overdue.value++;
+    }, PATIENCE_MS);
     return new Promise((resolve, reject) => {
       this.waiting.set(id, (message) => {
         this.waiting.delete(id);
+        clearTimeout(timer);
+        if (late) this.overdue.value--;
         if ("error" in message) reject(new Error(message.error));
         else resolve(JSON.parse(message.reply));
       });

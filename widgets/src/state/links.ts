@@ -39,7 +39,7 @@ function append<Key>(groups: Map<Key, Problem[]>, key: Key, problem: Problem) {
   groups.set(key, [...(groups.get(key) ?? []), problem]);
 }
 
-/** For each row, the problems that name it, and those written out under it (null: above all rows). */
+/** For each row, the problems that name it, and those written out under it (null: no row). */
 export function marksOf(problems: Problem[], rows: Map<string, Row>) {
   const named = new Map<string, Problem[]>();
   const written = new Map<string | null, Problem[]>();

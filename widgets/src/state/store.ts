@@ -44,6 +44,8 @@ export class Store {
 
   readonly busy = computed(() => this.pending.value.length > 0);
 
+  readonly unanswered = computed(() => this.connection.overdue.value > 0);
+
   readonly view = computed(() => {
     const foreseen = this.pending.value.findLast((change) => change.view)?.view;
     const view = share(this.lastView, foreseen ?? this.connection.view.value);

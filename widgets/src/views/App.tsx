@@ -49,6 +49,12 @@ function Overlays() {
     <>
       {compared !== null && <Compare key={compared} id={compared} />}
       {menu && <Menu key={keyOf(menu)} subject={menu} />}
+      {ui.store.unanswered.value && (
+        <div class="tx-notice tx-waiting" role="status">
+          <Icon name="checking" />
+          Waiting for Python. If its kernel has restarted, run the cell again.
+        </div>
+      )}
       {notice && (
         <div class="tx-notice" role="alert">
           <Icon name="error" />
@@ -70,10 +76,9 @@ function Ghost() {
   const anywhere = !drag.places || Object.values(drag.places).some((place) => !place.refusal);
   return (
     <div class="tx-ghost">
-      <b>{name}</b>{" "}
       {outlook?.failure ??
         outlook?.choice.label ??
-        (anywhere ? "Drop it on a lit loop" : "has nowhere else to go")}
+        (anywhere ? `Drop ${name} on a lit loop` : `${name} has nowhere else to go`)}
       {outlook?.preview && <Figures figures={outlook.preview.figures} />}
     </div>
   );

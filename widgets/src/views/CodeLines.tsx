@@ -119,7 +119,7 @@ function Line(props: {
       {...((line.loops?.length || line.stages?.length) && { ...ui.hover(line), ...select })}
     >
       <span class="tx-gutter">{severity && <Icon name={severity} />}</span>
-      {line.text.slice(0, indent)}
+      <span class="tx-indent">{line.text.slice(0, indent)}</span>
       <span class="tx-text">{pieces}</span>
     </div>
   );

@@ -18,6 +18,11 @@ const LINE_HEIGHT = 13;
 const NAME_PX = 7.6;
 const DETAIL_PX = 6;
 
+/** A graph many panes tall must scroll anyway, and so is not shrunk for its height. */
+function scaleToFit(across: number, down: number): number {
+  return Math.max(MIN_SCALE, Math.min(1, across, down < MIN_SCALE / 2 ? 1 : down));
+}
+
 function shortened(text: string, room: number): string {
   const characters = [...text];
   return characters.length <= room ? text : `${characters.slice(0, room - 2).join("")}…`;
@@ -38,7 +43,7 @@ export function GraphPane() {
   const [pane, room] = useSize<HTMLDivElement>();
   const graph = useComputed(() => ui.store.view.value.graph).value;
   const [width, height] = [graph.width + 2 * MARGIN, graph.height + 2 * MARGIN];
-  const scale = Math.max(MIN_SCALE, Math.min(1, room.width / width));
+  const scale = scaleToFit(room.width / width, room.height / height);
   const lit = stagesOf(ui, ui.hovered.value);
   const selected = stagesOf(ui, ui.selectedLinks.value);
   const problems = ui.store.problems.value;

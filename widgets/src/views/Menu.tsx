@@ -8,9 +8,10 @@ import { messageOf } from "../state/connection";
 import { keyOf } from "../state/rows";
 import { useQuery, useUi } from "../state/ui";
 import { rowElement } from "./NestPane";
-import { Figures, Icon, IconButton } from "./parts";
+import { Figures, Icon, IconButton, meaningOf } from "./parts";
 
 const GAP_PX = 4;
+const WIDEST_PX = 560;
 
 /** Beside the nest, which shows the previews, and level with the row as far as there is room. */
 function place(menu: HTMLElement, subject: Subject) {
@@ -18,10 +19,23 @@ function place(menu: HTMLElement, subject: Subject) {
   const frame = root.getBoundingClientRect();
   const nest = root.querySelector(".tx-nest")?.getBoundingClientRect() ?? frame;
   const row = rowElement(root, subject)?.getBoundingClientRect() ?? nest;
-  const fit = (wanted: number, room: number) =>
-    `${Math.max(GAP_PX, Math.min(wanted, room - GAP_PX))}px`;
-  menu.style.left = fit(nest.right - frame.left - GAP_PX, root.clientWidth - menu.offsetWidth);
-  menu.style.top = fit(row.top - frame.top - GAP_PX, root.clientHeight - menu.offsetHeight);
+  menu.style.left = `${nest.right - frame.left - 1}px`;
+  menu.style.width = `${Math.min(frame.right - nest.right - 1, WIDEST_PX)}px`;
+  const lowest = root.clientHeight - menu.offsetHeight - GAP_PX;
+  menu.style.top = `${Math.max(GAP_PX, Math.min(row.top - frame.top - GAP_PX, lowest))}px`;
+}
+
+const isPlainCommand = ({ label, choices, placeholder }: MenuGroup): boolean =>
+  placeholder === null && choices.length === 1 && choices[0]?.label === label;
+
+/** Commands without an argument, such as Unroll, share the row of the first of them. */
+function compact(groups: MenuGroup[]): MenuGroup[] {
+  const plain = groups.filter(isPlainCommand);
+  const choices = plain.flatMap((group) => group.choices);
+  return groups.flatMap((group) => {
+    if (group === plain[0]) return { ...group, label: "Transform", help: "", choices };
+    return plain.includes(group) ? [] : group;
+  });
 }
 
 export function Menu({ subject }: { subject: Subject }) {
@@ -30,6 +44,7 @@ export function Menu({ subject }: { subject: Subject }) {
   const { answer, error, stale } = useQuery("menu", { subject });
   const name = ui.store.rows.value.get(keyOf(subject))?.node.name;
   const groups = stale ? undefined : answer?.groups;
+  const rows = groups && compact(groups);
 
   useLayoutEffect(() => {
     const menu = element.current;
@@ -66,7 +81,7 @@ export function Menu({ subject }: { subject: Subject }) {
         <IconButton icon="close" label="Close the menu" onClick={() => ui.closeMenu()} />
       </div>
       <div class="tx-scroll tx-groups" tabIndex={-1}>
-        {groups?.map((group) => (
+        {rows?.map((group) => (
           <Group key={group.id} subject={subject} group={group} />
         ))}
       </div>
@@ -93,6 +108,7 @@ function Group({ subject, group }: { subject: Subject; group: MenuGroup }) {
             class="tx-choice"
             role="menuitem"
             tabIndex={-1}
+            data-meaning={choice.refusal ? undefined : meaningOf(choice.label)}
             aria-disabled={choice.refusal !== null}
             aria-description={choice.refusal ?? undefined}
             onPointerEnter={() => ui.previewer.show(choice)}

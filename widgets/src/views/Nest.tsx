@@ -5,6 +5,9 @@ import type { Gauge, LoopNode, Nest, NestNode, StageNode } from "../protocol";
 import { keyOf, type Row, rowsOf } from "../state/rows";
 import { Icon, meaningOf } from "./parts";
 
+/** A grid's limit, 2147483647×65535×65535, would crowd out the rest; the tooltip has it. */
+const LONGEST_LIMIT = 9;
+
 /** Splitting a kernel's outer loop must not rebuild the kernel, so it is known by its last row. */
 export const nestKey = (nest: Nest): string => rowsOf(nest).at(-1)?.node.id ?? nest.title;
 
@@ -37,9 +40,7 @@ function GaugeBar({ gauge: { label, text, limit, share } }: { gauge: Gauge }) {
     >
       {over && <Icon name="error" />}
       <span class="tx-muted">{label}</span> {text}
-      {limit !== null && (share === null || share >= 0.001) && (
-        <span class="tx-muted"> / {limit}</span>
-      )}
+      {limit !== null && limit.length <= LONGEST_LIMIT && <span class="tx-muted"> / {limit}</span>}
       {share !== null && <span class="tx-bar" style={{ "--share": Math.min(share, 1) }} />}
     </span>
   );

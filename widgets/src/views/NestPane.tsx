@@ -23,7 +23,8 @@ export function NestPane() {
   const nests = useComputed(() => ui.store.view.value.nests).value;
   useSignalEffect(() => {
     const [subject] = subjectsOf(ui.revealed.value ?? {});
-    if (subject) reveal(rowElement(pane.current, subject));
+    // By the next frame the origin has taken its room under the nest.
+    if (subject) requestAnimationFrame(() => reveal(rowElement(pane.current, subject)));
   });
   return (
     <div class="tx-pane tx-nest">
@@ -31,13 +32,13 @@ export function NestPane() {
         Loop nest <span class="tx-aside">Click a loop or a stage, or drag it</span>
       </div>
       <div class="tx-scroll" ref={pane} tabIndex={-1}>
-        <Problems at={null} depth={0} />
         <div role="tree" aria-label="Loop nest" onKeyDown={(event) => onTreeKey(ui, event)}>
           {nests.map((nest) => (
             <LiveKernel key={nestKey(nest)} nest={nest} />
           ))}
         </div>
       </div>
+      <Problems at={null} depth={0} />
       <Provenance />
       <PreviewLayer scrolled={() => pane.current?.scrollTop ?? 0} />
     </div>

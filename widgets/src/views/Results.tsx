@@ -29,7 +29,8 @@ export function Results() {
         )}
       </td>
       <td>
-        <Icon name={result.correct ? "clean" : "error"} /> {result.correct && "Right values "}
+        <Icon name={result.correct ? "clean" : "error"} />
+        &nbsp;{result.correct && "Right\u00a0values "}
         <span class={result.correct ? "tx-muted" : undefined}>
           {result.note ?? (result.correct ? "" : "Wrong values")}
         </span>

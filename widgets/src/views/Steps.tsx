@@ -1,21 +1,24 @@
 // The current branch of the history. Click a step to go there; its pencil edits or deletes it.
 
 import { useComputed } from "@preact/signals";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { reveal, rove } from "../interaction/focus";
 import type { HistoryStep } from "../protocol";
 import { useUi } from "../state/ui";
-import { Icon, Prompt } from "./parts";
+import { Icon, Prompt, useSize } from "./parts";
 
 export function Steps() {
   const ui = useUi();
   const { steps, position } = ui.store.history.value;
   const refusals = useComputed(() => ui.store.view.value.refusals).value;
   const [editing, setEditing] = useState<number | null>(null);
-  const strip = useRef<HTMLDivElement>(null);
+  const [strip, room] = useSize<HTMLDivElement>();
   const edited = editing === null ? undefined : steps[editing];
 
-  useEffect(() => reveal(strip.current?.querySelector("[aria-current]")), [position]);
+  useEffect(
+    () => reveal(strip.current?.querySelector("[aria-current]")?.parentElement),
+    [position, room],
+  );
 
   const jump = (to: number) => ({
     type: "button" as const,

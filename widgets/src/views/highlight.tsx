@@ -23,7 +23,6 @@ const TOKEN =
 function classOf(token: string, language: Code["language"]): string | undefined {
   if (KEYWORDS[language].has(token)) return "keyword";
   if (SCOPE.test(token)) return "scope";
-  if (/^\d/.test(token)) return "number";
   if (/^[TIR]s?\./.test(token)) return "call";
   if (Object.hasOwn(BUILT_IN, token)) return BUILT_IN[token];
   return meaningOf(token.replace('"', "")) ?? (token.startsWith('"') ? "string" : undefined);
