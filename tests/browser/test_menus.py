@@ -15,7 +15,11 @@ def test_each_kind_of_step_is_two_clicks_away(explore):
     user.choose(user.loop("i_j_fused_0"), "Bind", "blockIdx.x")
     user.choose(user.loop("i_j_fused_1"), "Transform", "Vectorize")
     user.choose(user.loop("k"), "Transform", "Unroll")
-    for name, kind in [("i_j_fused_0", "blockIdx.x"), ("i_j_fused_1", "vectorized"), ("k", "unrolled")]:
+    for name, kind in [
+        ("i_j_fused_0", "blockIdx.x"),
+        ("i_j_fused_1", "vectorized"),
+        ("k", "unrolled"),
+    ]:
         expect(user.loop(name)).to_contain_text(kind)
 
     user.choose(user.node("C"), "Cache a read", "A in shared")
@@ -117,6 +121,7 @@ def test_twenty_clicks_through_menus_lose_none(explore, notebook):
 
 def test_dragging_a_loop_reorders_it(explore):
     user = explore()
+    user.wait_for_verdict()
     user.drag(user.loop("k"), user.loop("i"))
     expect(user.loop_names).to_have_text(["k", "i", "j"])
     expect(user.menu).to_have_count(0)
@@ -124,6 +129,7 @@ def test_dragging_a_loop_reorders_it(explore):
 
 def test_dragging_a_stage_lights_the_legal_loops_and_computes_it_there(explore, notebook):
     user = explore(steps="w.cache_write('C', 0, 'local')")
+    user.wait_for_verdict()  # Its messages move the rows.
     user.pick_up(user.node("C_local"))
     lit = user.root.locator("[data-drop=legal] .tx-name")
     expect(lit).to_have_text(["i", "j", "k"])
@@ -133,7 +139,7 @@ def test_dragging_a_stage_lights_the_legal_loops_and_computes_it_there(explore, 
     expect(lit).to_have_count(0)
 
     user.drag(user.stage("C_local"), user.loop("ax0"))
-    expect(user.notice).to_be_visible()
+    expect(user.notice).to_have_text("C_local cannot be moved to ax0.")
     expect(user.steps).to_have_count(2)
     user.drag(user.stage("C_local"), user.loop("j"))
     expect(user.node("C_local")).to_contain_text("at C.j")

@@ -27,7 +27,9 @@ def test_two_views_share_the_schedule_and_another_widget_has_its_own(notebook):
     notebook.python("other.close()")
 
 
-def test_the_state_outlives_the_page_and_the_picture_outlives_the_kernel(explore, notebook, open_notebook):
+def test_the_state_outlives_the_page_and_the_picture_outlives_the_kernel(
+    explore, notebook, open_notebook
+):
     user = explore()
     user.choose(user.loop("i"), "Split", "8")
     wait_for_picture(notebook, "i_1 8")

@@ -55,7 +55,9 @@ def test_a_selected_loop_shows_its_origin(explore):
     user = explore(steps="w.fuse('i', 'j')\nw.split('i_j_fused', 32)")
     user.loop("i_j_fused_1").click()
     origin = user.root.get_by_role("group", name="Origin of i_j_fused_1")
-    expect(origin.locator(".tx-axis")).to_have_text(["i 64", "j 64", "i_j_fused 4096", "i_j_fused_1 32"])
+    expect(origin.locator(".tx-axis")).to_have_text(
+        ["i 64", "j 64", "i_j_fused 4096", "i_j_fused_1 32"]
+    )
     expect(origin.locator(".tx-made-by")).to_have_text(["fuse", "split"])
 
 
@@ -145,7 +147,12 @@ def test_it_follows_the_dark_theme_and_fits_in_800_pixels(explore, notebook):
         notebook.command("apputils:change-theme", theme="JupyterLab Dark")
         expect(user.root).to_have_css("background-color", "rgb(33, 33, 33)")
         user.loop("k_0").click()
-        for part in (user.menu, user.button("Export"), user.code, user.root.get_by_role("tab").last):
+        for part in (
+            user.menu,
+            user.button("Export"),
+            user.code,
+            user.root.get_by_role("tab").last,
+        ):
             expect(part).to_be_in_viewport(ratio=0.99)
     finally:
         page.set_viewport_size(size)

@@ -2,7 +2,7 @@
 
 import type { AnyWidget } from "@anywidget/types";
 import { render } from "preact";
-import { hidePicture, keepPictureCurrent } from "./picture";
+import { keepPictureCurrent, replacePicture } from "./picture";
 import { Connection, type Traits } from "./state/connection";
 import { Store } from "./state/store";
 import { Ui, UiContext } from "./state/ui";
@@ -17,7 +17,7 @@ const widget: AnyWidget<Traits> = () => {
     },
     render({ model, el }) {
       const ui = new Ui(store);
-      const showPicture = hidePicture(model);
+      const showPicture = replacePicture(model);
       render(
         <UiContext.Provider value={ui}>
           <App />

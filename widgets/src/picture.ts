@@ -15,11 +15,13 @@ interface Outputs {
   set(index: number, output: object): void;
 }
 
-export function hidePicture(model: AnyModel<Traits>): () => void {
+/** For as long as a live view is shown. Returns the function that ends it. */
+export function replacePicture(model: AnyModel<Traits>): () => void {
   const style = document.createElement("style");
   const picture = `.${CSS.escape(model.get("_picture_name"))}`;
   style.textContent = `${picture}, .jp-OutputArea-child:has(> * > ${picture}) { display: none !important }`;
   document.head.append(style);
+  model.send({ picture: "resend" }); // The one that a reloaded page read from disk may be old.
   return () => style.remove();
 }
 

@@ -40,6 +40,10 @@ class PictureOutput:
             if not waiting:
                 threading.Thread(target=self._refresh_when_quiet, daemon=True).start()
 
+    def send_to_page(self) -> None:
+        """A reloaded page ignores display updates, so the widget puts the picture in place."""
+        self._send({"picture": self._shown})
+
     def close(self) -> None:
         self._shown = None
 
@@ -51,7 +55,7 @@ class PictureOutput:
             if self._shown is not None and (picture := self._draw()) != self._shown:
                 self._shown = picture
                 self._publish(picture, update=True)
-                self._send({"picture": picture})  # For a reloaded page, which ignores updates.
+                self.send_to_page()
             with self._lock:
                 if due == self._due:
                     self._due = None

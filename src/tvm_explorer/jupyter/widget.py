@@ -37,7 +37,7 @@ class ExplorerWidget(anywidget.AnyWidget):
         self._picture_name = self._picture.name
         self._publish()
         super().__init__()
-        self.on_msg(lambda _widget, message, _buffers: self._dispatcher.receive(message))
+        self.on_msg(lambda _widget, message, _buffers: self._receive(message))
         explorer.subscribe(self._publish)
         self._publish()  # A verdict may have come in meanwhile.
 
@@ -53,6 +53,12 @@ class ExplorerWidget(anywidget.AnyWidget):
             self._dispatcher.close()
             self._picture.close()
             self._explorer.close()
+
+    def _receive(self, message: object) -> None:
+        if message == {"picture": "resend"}:
+            self._picture.send_to_page()
+        else:
+            self._dispatcher.receive(message)
 
     def _publish(self) -> None:
         # The state is read under the lock, so an older one can never overtake a newer one.

@@ -1,6 +1,7 @@
 // Drag a loop to reorder it, or a stage onto a loop to compute it there.
 
 import type { Subject } from "../protocol";
+import { keyOf } from "../state/rows";
 import type { Ui } from "../state/ui";
 import { rootOf } from "./focus";
 
@@ -10,11 +11,12 @@ const SCROLL_PX_A_FRAME = 6;
 
 /** Takes the step that puts `subject` at a loop, or says why it cannot go there. */
 export function moveTo(ui: Ui, subject: Subject, loop: string) {
+  const nameOf = (one: Subject) => ui.store.rows.value.get(keyOf(one))?.node.name;
   const places = ui.store.query("places", { subject });
   void ui.attempt(
     places.then(({ [loop]: choice }) => {
       if (choice) ui.choose(choice);
-      else ui.notice.value = "It cannot be moved to that loop.";
+      else ui.notice.value = `${nameOf(subject)} cannot be moved to ${nameOf({ loop })}.`;
     }),
   );
 }

@@ -1,0 +1,81 @@
+import json
+import queue
+
+import pytest
+
+from tvm_explorer.explorer.requests import handle
+from tvm_explorer.jupyter.dispatch import Dispatcher
+
+PATIENCE_S = 60
+
+
+class Page:
+    """Sends requests as the page does, and collects what comes back."""
+
+    def __init__(self, explorer):
+        self.explorer = explorer
+        self.replies = queue.Queue()
+        self.dispatcher = Dispatcher(explorer, self.replies.put)
+
+    def send(self, request, name, /, **payload):
+        self.dispatcher.receive({"id": request, "name": name, "payload": payload})
+
+    def reply(self):
+        return self.replies.get(timeout=PATIENCE_S)
+
+
+@pytest.fixture
+def page(open_widget):
+    return Page(open_widget().explorer)
+
+
+def test_changes_are_served_in_order_and_a_refusal_stops_none(page):
+    page.explorer.split("i", 2)
+    names = ["undo", "undo", "redo"] * 7
+    for number, name in enumerate(names):
+        page.send(str(number), name)
+    replies = [page.reply() for _ in names]
+    assert [reply["id"] for reply in replies] == [str(number) for number in range(len(names))]
+    assert [reply.get("error") for reply in replies] == [
+        None,
+        "There is nothing to undo.",
+        None,
+    ] * 7
+    assert len(page.explorer.steps) == 1
+
+
+def test_a_query_sees_the_changes_sent_before_it(page):
+    page.send("change", "target", target="metal")
+    page.send("query", "export")
+    assert page.reply() == {"id": "change", "reply": "null"}
+    assert "metal" in json.loads(page.reply()["reply"])["script"]
+
+
+def test_a_change_does_not_wait_behind_a_query(page):
+    loop = page.explorer.view["nests"][0]["root"]["id"]
+    menu = handle(page.explorer, "menu", {"subject": {"loop": loop}})
+    with page.explorer.views._lock:  # Previews need it, and naming a variant does not.
+        page.send("query", "preview", action=menu["groups"][0]["choices"][0]["action"])
+        page.send("change", "name", name="first")
+        assert page.reply()["id"] == "change"
+    assert "view" in json.loads(page.reply()["reply"])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        None,
+        "undo",
+        {"id": "a"},
+        {"id": "a", "name": 3, "payload": {}},
+        {"id": "a", "name": "undo", "payload": []},
+        {"id": "a", "name": "explode", "payload": {}},
+        {"id": "a", "name": "jump", "payload": {"position": "first"}},
+        {"id": "a", "name": "menu", "payload": {"subject": {"loop": 7}}},
+    ],
+)
+def test_a_malformed_message_gets_an_error(page, message):
+    page.dispatcher.receive(message)
+    reply = page.reply()
+    assert reply["error"]
+    assert reply["id"] == ("a" if isinstance(message, dict) else None)
