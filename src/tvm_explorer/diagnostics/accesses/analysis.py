@@ -40,12 +40,21 @@ def _findings(forms: Forms) -> Iterator[Finding]:
         yield _as_overflow(forms, finding)
     if not is_safe:
         return
+    fault, obstacle = safety.disagreement(thorough=False), None
+    try:
+        fault = fault or _wrong_value(forms)
+    except Undecided as undecided:
+        obstacle = Finding(Kind.UNPROVED, str(undecided))
+    if fault := fault or safety.disagreement(thorough=True):
+        yield _as_overflow(forms, fault)
+    elif unproved := next(iter(safety.undecided), obstacle):
+        yield unproved
+
+
+def _wrong_value(forms: Forms) -> Finding | None:
     _compare_signatures(forms)
     doubt = prove_values(forms)
-    if doubt and (fault := refute(forms, doubt)):
-        yield _as_overflow(forms, fault)
-    else:
-        yield from safety.undecided[:1]
+    return refute(forms, doubt) if doubt else None
 
 
 def _compare_signatures(forms: Forms) -> None:

@@ -64,8 +64,36 @@ def element_at(storage: Storage, address: int, sizes: Point) -> str:
 
 
 def buffer_name(forms: Forms, access: Access) -> str:
-    source = _scheduled_access(forms, access)
-    return source.name if source else access.name
+    """For the scratch memory of a cross-thread reduction, the buffer that it computes."""
+    if source := _scheduled_access(forms, access):
+        return source.name
+    stores = _scheduled_stores(forms)
+    if any(store.name == access.name for store in stores):
+        return access.name
+    stage = stage_of(forms, access)
+    return next((store.name for store in stores if store.stage == stage), access.name)
+
+
+def stage_of(forms: Forms, place: Place) -> int | None:
+    """TVM leaves no mark on what it makes for a cross-thread reduction, so go by its neighbours."""
+    if isinstance(place, Access):
+        namesakes = (store.stage for store in _scheduled_stores(forms) if store.name == place.name)
+        if place.stage is not None or (stage := next(namesakes, None)) is None:
+            stage = place.stage
+        if stage is not None:
+            return stage
+    marked = [access for access in forms.kernels.accesses if access.stage is not None]
+    before = [a for a in marked if a.kernel is place.kernel and a.order < place.order]
+    after = [a for a in marked if a.order > place.order]
+    nearest = [*before[-1:], *after] if isinstance(place, Access) else [*after, *before[-1:]]
+    return nearest[0].stage if nearest else None
+
+
+def _scheduled_stores(forms: Forms) -> list[Access]:
+    try:
+        return [access for access in forms.scheduled.accesses if access.is_store]
+    except Undecided:
+        return []
 
 
 def element(forms: Forms, access: Access, point: Point) -> str:
@@ -76,7 +104,9 @@ def element(forms: Forms, access: Access, point: Point) -> str:
     address = access.address.at(point)
     if access.storage.position is not None:
         return element_at(access.storage, address, point)
-    return f"slot {address} of {buffer_name(forms, access)}"
+    name = buffer_name(forms, access)
+    is_scratch = source is None and name != access.name
+    return f"slot {address} of {name}" + ("'s reduction scratch" if is_scratch else "")
 
 
 def _scheduled_access(forms: Forms, access: Access) -> Access | None:
@@ -87,11 +117,8 @@ def _scheduled_access(forms: Forms, access: Access) -> Access | None:
     return next((each for each in accesses if each.site == access.site), None)
 
 
-def _loop_values(access: Access, point: Point) -> dict[int | str | None, int]:
-    loops = (*access.loops, *access.threads)
-    values = {loop.tag or loop.number: point[loop.var] for loop in loops}
-    values.pop(None, None)
-    return values
+def _loop_values(access: Access, point: Point) -> dict[tuple[str, int], int]:
+    return {key: point[loop.var] for key, loop in access.named_loops.items()}
 
 
 def _scheduled_iteration(
@@ -108,8 +135,8 @@ def _scheduled_iteration(
         return None
     (middle,) = candidates
     box = whole_box(middle, sizes)
-    for loop in (*middle.loops, *middle.threads):
-        if (key := loop.tag or loop.number) in known:
+    for key, loop in middle.named_loops.items():
+        if key in known:
             box[loop.var] = known[key], known[key]
     address, size = access.address.at(point), middle.storage.size
     order = list(dict.fromkeys([*by_stride(middle.address), *own_variables(middle)]))
@@ -122,4 +149,8 @@ def _scheduled_iteration(
     if found is None:
         return None
     known |= _loop_values(middle, found)
-    return sizes | {loop.var: known.get(loop.tag or loop.number, 0) for loop in source.loops}
+    values = {loop: known.get(key, 0) for key, loop in source.named_loops.items()}
+    # Loops that share a thread axis all have its value.
+    return sizes | {
+        loop.var: values.get(loop, known.get((str(loop.tag), 0), 0)) for loop in source.loops
+    }

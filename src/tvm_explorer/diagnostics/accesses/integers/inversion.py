@@ -48,6 +48,7 @@ class _System:
         self._values: dict[Var, Term] = {}
         self._free: list[Var] = []
         self._digits: dict[tuple[Term, Term], tuple[Var, Var]] = {}
+        self._quotients: dict[Term, Var] = {}
         self._conds = [part for part in guard.conjuncts if part.test is not Test.ZERO]
         self._facts = [part.term for part in self._conds if part.test is Test.NOT_NEGATIVE]
         self._equations: list[Term] = []
@@ -79,7 +80,8 @@ class _System:
         key = (atom.top, atom.bottom)
         if key not in self._digits:
             limit = None if atom.bottom.is_constant else atom.bottom
-            quotient = Var("quotient", *(atom.top // atom.bottom).bounds)
+            whole = atom.top // atom.bottom
+            quotient = self._quotients.setdefault(whole, Var("quotient", *whole.bounds))
             remainder = Var("remainder", 0, atom.bottom.bounds[1] - 1, limit)
             self._digits[key] = quotient, remainder
             top = self._name_digits(atom.top)

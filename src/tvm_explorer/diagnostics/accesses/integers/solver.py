@@ -70,14 +70,17 @@ class Solver:
         return all_of(part for part in cond.conjuncts if not self.implies(facts, part))
 
     def _decide(self, cond: Cond) -> Point | None:
-        first = {var: int(max(var.low, min(var.high, 0))) for var in cond.variables}
-        last = {var: int(var.high) if var.high < INFINITY else first[var] for var in first}
-        for corner in (first, last):
-            if cond.at(corner):
-                return corner
+        if (corner := _holds_at_a_corner(cond)) is not None:
+            return corner
         if refutes(cond):
             return None
         return _ask_z3(cond, min(self._query_s, self.seconds_left))
+
+
+def _holds_at_a_corner(cond: Cond) -> Point | None:
+    first = {var: int(max(var.low, min(var.high, 0))) for var in cond.variables}
+    last = {var: int(var.high) if var.high < INFINITY else first[var] for var in first}
+    return next((corner for corner in (first, last) if cond.at(corner)), None)
 
 
 @cache

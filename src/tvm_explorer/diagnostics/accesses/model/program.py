@@ -29,8 +29,6 @@ class Loop:
     extent: Term
     kind: LoopKind
     order: int
-    number: int | None = None
-    """As in `lowering.origins`."""
     tag: str | None = None
 
 
@@ -95,6 +93,15 @@ class Place:
     @property
     def threads(self) -> tuple[Loop, ...]:
         return self.kernel.threads if self.kernel else ()
+
+    @property
+    def named_loops(self) -> dict[tuple[str, int], Loop]:
+        """Loops and threads under keys that are the same in all forms of a function."""
+        named: dict[tuple[str, int], Loop] = {}
+        for loop in (*self.loops, *self.threads):
+            namesakes = 0 if loop.tag else sum(name == loop.var.name for name, _ in named)
+            named[loop.tag or loop.var.name, namesakes] = loop
+        return named
 
 
 @dataclass(eq=False)
@@ -168,6 +175,7 @@ class Program:
     all_reduces: dict[AllReduce, Access] = field(default_factory=dict)
     gaps: list[str] = field(default_factory=list)
     """What the reader left out, as clauses."""
+    symbols: frozenset[Var] = frozenset()
     assumed: Cond = TRUE
     binds_threads: bool = False
     synchronises: bool = False

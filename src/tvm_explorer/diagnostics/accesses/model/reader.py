@@ -27,7 +27,7 @@ from tvm_explorer.diagnostics.accesses.model.expression_reader import (
     call_name,
     element_type,
 )
-from tvm_explorer.diagnostics.accesses.model.expressions import Fold, make
+from tvm_explorer.diagnostics.accesses.model.expressions import make
 from tvm_explorer.diagnostics.accesses.model.program import (
     AllReduce,
     Barrier,
@@ -39,8 +39,7 @@ from tvm_explorer.diagnostics.accesses.model.program import (
     Sharing,
     Storage,
 )
-from tvm_explorer.diagnostics.accesses.model.reducers import Reducer, Slot
-from tvm_explorer.lowering.origins import loop_number
+from tvm_explorer.diagnostics.accesses.model.reducers import Slot, fold_all
 
 _LOOP_KINDS = {
     int(tirx.ForKind.PARALLEL): LoopKind.PARALLEL,
@@ -78,7 +77,6 @@ class _Reader(ExpressionReader):
     ) -> None:
         super().__init__(Program())
         self._serial, self._functions, self._check_time = serial, functions, check_time
-        self._symbols: frozenset[Var] = frozenset()
         self._pointers: dict[int, Storage] = {}
         self._axes: dict[str, tuple[Term, Term]] = {}
         self._reducer: Any = None
@@ -103,7 +101,7 @@ class _Reader(ExpressionReader):
             if rank == len(symbols.variables):
                 symbols.variables.append(Var(var.name, 1 if key in sizes else -INFINITY, INFINITY))
             self.bound[key] = symbols.variables[rank].term
-        self._symbols = frozenset(symbols.variables)
+        self.program.symbols = frozenset(symbols.variables)
         for position, buffer in buffers.items():
             offset = buffer.ty.elem_offset
             if len(buffer.ty.strides) or not isinstance(offset, tirx.IntImm) or offset.value:
@@ -137,7 +135,7 @@ class _Reader(ExpressionReader):
 
     def _new_loop(self, name: str, extent: Term, kind: LoopKind) -> Loop:
         var = below(name, extent)
-        if not extent.variables <= self._symbols:
+        if not extent.variables <= self.program.symbols:
             var.limit = None
         self.guard &= conds.less(var.term, extent)
         return Loop(var, extent, kind, self.next_order())
@@ -147,7 +145,6 @@ class _Reader(ExpressionReader):
         with self._scope():
             if extent != ONE:
                 loop = self._new_loop(var.name, extent, LoopKind.SERIAL if self._serial else kind)
-                loop.number = loop_number(node)
                 binding = node.thread_binding if isinstance(node, tirx.For) else node.node
                 loop.tag = None if binding is None else str(binding.thread_tag)
                 self.loops += (loop,)
@@ -189,7 +186,14 @@ class _Reader(ExpressionReader):
 
     def _run_bufferstore(self, node: Any) -> None:
         with self._may_skip():
-            self.access(node, node.buffer, self.value(node.value))
+            value = self.value(node.value)
+            store = self.access(node, node.buffer, value)
+            is_copy = isinstance(node.value, tvm.ir.TensorLoad) and node.value.source.same_as(
+                node.buffer
+            )
+            if is_copy and store.storage.loads[-1].index == store.index:
+                # TVM's last simplification, after the form that we read, removes `x = x`.
+                del self.program.accesses[-2:], store.storage.loads[-1], store.storage.stores[-1]
 
     def _allocate(self, buffer: Any) -> Storage:
         kind = buffer.ty
@@ -353,14 +357,13 @@ class _Reader(ExpressionReader):
         for side, variables in (("total", self._reducer.lhs), ("term", self._reducer.rhs)):
             for position, var in enumerate(variables):
                 self.bound[var.__chandle__()] = make(Slot, side, position)
-        reducer = Reducer.of([self.value(result) for result in self._reducer.result])
-        operand = reducer.pack([self.value(source) for source in sources])
-        total = make(Fold, reducer.op, binders, self.cond(args[count + 1]), operand)
+        results = [self.value(result) for result in self._reducer.result]
+        operands = [self.value(source) for source in sources]
+        totals = fold_all(results, operands, binders, self.cond(args[count + 1]))
         shape = AllReduce(
             tuple((tag, n.constant) for tag, (_, n) in self._axes.items() if "thread" in tag),
             tuple(str(axis.tag) for axis in axes),
             tuple(str(source.ty.dtype) for source in sources),
         )
-        for position, target in enumerate(targets):
-            store = self.access(target, target.source, reducer.unpack(total, position))
-            self.program.all_reduces[shape] = store
+        for target, total in zip(targets, totals, strict=True):
+            self.program.all_reduces[shape] = self.access(target, target.source, total)

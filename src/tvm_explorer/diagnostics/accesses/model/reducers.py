@@ -6,19 +6,24 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tvm_explorer.diagnostics.accesses.integers.conditions import Cond
 from tvm_explorer.diagnostics.accesses.integers.solver import Undecided
+from tvm_explorer.diagnostics.accesses.integers.terms import Var
 from tvm_explorer.diagnostics.accesses.model.arithmetic import compute
 from tvm_explorer.diagnostics.accesses.model.expressions import (
     COMMUTATIVE,
     Apply,
     Constant,
+    Fold,
     Loaded,
+    Unknown,
     Value,
     When,
     apply,
     loads_in,
     make,
     walk,
+    when,
 )
 from tvm_explorer.diagnostics.accesses.model.program import Access, Program
 
@@ -36,36 +41,49 @@ class Slot(Value):
 
 
 @dataclass(frozen=True)
-class Reducer:
-    op: str
-    """One of `COMMUTATIVE`, or a text that spells the reducer out."""
-
-    @classmethod
-    def of(cls, results: Sequence[Value]) -> Reducer:
-        """From the new totals, written in terms of "total" and "term" slots."""
-        first = results[0]
-        slots = {make(Slot, "total", 0), make(Slot, "term", 0)}
-        plain = isinstance(first, Apply) and first.op in COMMUTATIVE and set(first.args) == slots
-        if plain and len(results) == 1:
-            assert isinstance(first, Apply)
-            return cls(first.op)
-        if not _is_order_free(results):
-            raise Undecided("a reduction's result may depend on the order of its terms")
-        return cls(_CUSTOM + ", ".join(map(_spell, results)))
-
-    def pack(self, operands: Sequence[Value]) -> Value:
-        return apply(TUPLE, *operands) if is_custom(self.op) else operands[0]
-
-    def unpack(self, total: Value, position: int) -> Value:
-        return apply(f"{_PART}{position}", total) if is_custom(self.op) else total
-
-
-@dataclass(frozen=True)
 class Accumulation:
-    reducer: Reducer
+    op: str
+    """One of `COMMUTATIVE`, or a text that spells out a reducer of tuples."""
     term: Value
     position: int = 0
     """Which of a tuple's totals the store holds."""
+
+    def add(self, total: Value, terms: Value) -> Value:
+        """The stored total once `terms` are added to it."""
+        if not is_custom(self.op):
+            return apply(self.op, total, terms)
+        if isinstance(total, When):
+            return when(total.cond, self.add(total.then, terms), self.add(total.other, terms))
+        if isinstance(total, Apply) and total.op == f"{_PART}{self.position}":
+            terms = apply(self.op, total.args[0], terms)
+        elif not isinstance(total, Constant):
+            # A constant is the reducer's identity: TVM declares it so, and copies it freely.
+            return total if total.has_gap else make(Unknown, "a reduction has an unknown start")
+        return apply(f"{_PART}{self.position}", terms)
+
+
+def fold_all(
+    results: Sequence[Value], operands: Sequence[Value], binders: tuple[Var, ...], cond: Cond
+) -> list[Value]:
+    """The totals of a reducer whose results are written in "total" and "term" slots."""
+    ops = [_plain_op(result, position) for position, result in enumerate(results)]
+    if all(ops):
+        return [make(Fold, op, binders, cond, x) for op, x in zip(ops, operands, strict=True)]
+    whole = make(Fold, _custom_op(results), binders, cond, apply(TUPLE, *operands))
+    return [apply(f"{_PART}{position}", whole) for position in range(len(results))]
+
+
+def _plain_op(result: Value, position: int) -> str | None:
+    slots = {make(Slot, "total", position), make(Slot, "term", position)}
+    if isinstance(result, Apply) and result.op in COMMUTATIVE and set(result.args) == slots:
+        return result.op
+    return None
+
+
+def _custom_op(results: Sequence[Value]) -> str:
+    if not _is_order_free(results):
+        raise Undecided("a reduction's result may depend on the order of its terms")
+    return _CUSTOM + ", ".join(map(_spell, results))
 
 
 def is_custom(op: str) -> bool:
@@ -90,7 +108,7 @@ def find_accumulations(program: Program) -> dict[Access, Accumulation]:
             for total, term in (value.args, value.args[::-1]):
                 is_total = isinstance(total, Loaded) and _same_element(total.load, store)
                 if is_total and all(load.storage is not store.storage for load in loads_in(term)):
-                    found[store] = Accumulation(Reducer(value.op), term)
+                    found[store] = Accumulation(value.op, term)
     # A tuple's totals are stored one after the other, once all of them have been computed.
     place = {access: n for n, access in enumerate(program.accesses)}
     for _, run in itertools.groupby(
@@ -129,13 +147,13 @@ def _custom_accumulations(stores: Sequence[Access]) -> dict[Access, Accumulation
         return slots.get(node) or names.get(_shape(node), node)
 
     try:
-        reducer = Reducer.of([abstract(value) for value in values])
+        op = _custom_op([abstract(value) for value in values])
     except Undecided:
         return {}
-    if not all(terms) or not is_custom(reducer.op):
+    if not all(terms):
         return {}
-    packed = reducer.pack([term for term in terms if term])
-    return {store: Accumulation(reducer, packed, n) for n, store in enumerate(stores)}
+    packed = apply(TUPLE, *filter(None, terms))
+    return {store: Accumulation(op, packed, n) for n, store in enumerate(stores)}
 
 
 def _holds_total(node: Value, totals: Mapping[Value, Value]) -> bool:

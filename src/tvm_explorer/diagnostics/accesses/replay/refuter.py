@@ -22,6 +22,7 @@ _TRIED_SIZES = (2, 5, 37, 131)
 """Primes, which no tile divides."""
 _SAMPLING_SHARE = 0.25
 """Of the time left, what is spent on samples where there is no hope of trying everything."""
+_GARBAGE_SHARE = 0.05
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -34,10 +35,10 @@ def refute(forms: Forms, doubt: Doubt) -> Finding | None:
     for each in sizes:
         suspects = [s for s in doubt.suspects if forms.sizes_at(s.point) == each]
         search = _Search(forms, each, forms.solver.seconds_left / len(sizes))
-        if finding := search.run(suspects):
+        if finding := search.garbage() if doubt.outputs_are_right else search.run(suspects):
             return finding
         complete &= search.is_complete
-    if forms.symbols.variables or not complete:
+    if (forms.symbols.variables or not complete) and not doubt.outputs_are_right:
         raise Undecided(doubt.reason)
     return None
 
@@ -72,9 +73,8 @@ class _Search:
                 output = forms.kernels.arguments[suspect.position]
                 if finding := self._check(output, suspect.address):
                     return finding
-        exposed = [store for store in forms.kernels.accesses if _may_expose_garbage(store)]
         checks = [map(self._check, itertools.repeat(out), self._addresses(out)) for out in outputs]
-        checks += [map(self._check_store, itertools.repeat(s), self._instances(s)) for s in exposed]
+
         elements = max((output.size.at(self._sizes) for output in outputs), default=0)
         for done, findings in enumerate(_in_turns(checks), 1):
             if finding := next(filter(None, findings), None):
@@ -82,6 +82,18 @@ class _Search:
             spent = time.monotonic() - start
             if spent > self._seconds * _SAMPLING_SHARE and spent / done * elements > self._seconds:
                 self.is_complete = False
+                break
+        return self.garbage()
+
+    def garbage(self) -> Finding | None:
+        """An unwritten value in memory that threads share, though no output may depend on it."""
+        exposed = [store for store in self._forms.kernels.accesses if _may_expose_garbage(store)]
+        checks = [map(self._check_store, itertools.repeat(s), self._instances(s)) for s in exposed]
+        deadline = time.monotonic() + self._seconds * _GARBAGE_SHARE
+        for findings in _in_turns(checks):
+            if finding := next(filter(None, findings), None):
+                return finding
+            if time.monotonic() > deadline:
                 break
         return None
 
@@ -98,7 +110,9 @@ class _Search:
 
     def _check_store(self, store: Access, point: Point) -> Finding | None:
         trace = self._kernels.stored(store, self._sizes | point)
-        return trace.undefined and witnesses.unwritten_read(self._forms, self._kernels, trace)
+        return (
+            witnesses.unwritten_read(self._forms, self._kernels, trace) if trace.undefined else None
+        )
 
     def _check(self, output: Storage, address: int) -> Finding | None:
         assert output.position is not None

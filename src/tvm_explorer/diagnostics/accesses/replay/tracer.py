@@ -75,8 +75,13 @@ class Tracer:
             case Loaded():
                 return self._load(value.load, point, depth)
             case Apply():
-                args = tuple([self._evaluate(arg, point, depth) for arg in value.args])
-                return traces.operation(value.op, args)
+                args: list[Trace] = []
+                # A running total comes first, and is the longest way to a fault.
+                for arg in reversed(value.args):
+                    args.insert(0, self._evaluate(arg, point, depth))
+                    if args[0].undefined:
+                        return args[0]
+                return traces.operation(value.op, tuple(args))
             case Constant():
                 return traces.constant(value.number)
             case Integer():
@@ -101,6 +106,8 @@ class Tracer:
         total = None
         for thread in points(fold.cond, box, fold.binders, self._tick):
             term = self._evaluate(fold.body, point | thread, depth)
+            if term.undefined:
+                return term
             total = traces.operation(fold.op, (total, term)) if total else term
         return total or traces.undefined(None)
 

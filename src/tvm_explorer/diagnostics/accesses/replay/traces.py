@@ -19,18 +19,21 @@ CONSTANT, INPUT, UNDEFINED, READ = "constant", "input", "undefined", "read"
 
 
 class Trace:
-    __slots__ = ("_fingerprint", "args", "element", "number", "op", "read", "undefined", "written")
+    __slots__ = ("_fingerprint", "args", "element", "number", "op", "read", "written")
 
     def __init__(self, op: str, args: tuple[Trace, ...] = (), number: float = math.nan) -> None:
         self.op, self.args = op, args
         self.number = number
         """The value for one fixed choice of inputs."""
-        self.undefined: Trace | None = next((a.undefined for a in args if a.undefined), None)
         self.element: tuple[int, int] | None = None
         """Of an input: the argument's position and the address."""
         self.read: Instance | None = None
         self.written: Instance | None = None
         self._fingerprint: int | None = None
+
+    @property
+    def undefined(self) -> bool:
+        return self.op == UNDEFINED
 
     @property
     def origin(self) -> Trace:
@@ -97,11 +100,13 @@ def given(position: int, address: int, is_integer: bool) -> Trace:
 
 def undefined(read: Instance | None) -> Trace:
     trace = Trace(UNDEFINED)
-    trace.read, trace.undefined, trace._fingerprint = read, trace, _digest(UNDEFINED)
+    trace.read, trace._fingerprint = read, _digest(UNDEFINED)
     return trace
 
 
 def passed_on(value: Trace, written: Instance, read: Instance) -> Trace:
+    if value.undefined:
+        return value
     trace = Trace(READ, (value,), value.number)
     trace.written, trace.read, trace._fingerprint = written, read, value._fingerprint
     return trace

@@ -2,51 +2,68 @@
 
 import math
 from collections import Counter
+from itertools import islice
 
 from tvm_explorer.diagnostics.accesses import wording
 from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
 from tvm_explorer.diagnostics.accesses.forms import Forms
+from tvm_explorer.diagnostics.accesses.integers.solver import Point
 from tvm_explorer.diagnostics.accesses.model.expressions import COMMUTATIVE, IDEMPOTENT
 from tvm_explorer.diagnostics.accesses.model.program import Access, Sharing, Storage
 from tvm_explorer.diagnostics.accesses.replay.tracer import Tracer
 from tvm_explorer.diagnostics.accesses.replay.traces import CONSTANT, READ, Trace
+from tvm_explorer.diagnostics.accesses.replay.writers import Instance
 
 _TOLERANCE = 1e-5
+_NEIGHBOURS = 32
 
 
 def unwritten_read(forms: Forms, tracer: Tracer, trace: Trace) -> Finding:
-    assert trace.undefined
     start = wording.with_sizes(tracer.symbols)
-    if trace.undefined.read is None:
+    if trace.read is None:
         witness = "a cross-thread reduction takes a value from a thread that does not exist"
-        return Finding(Kind.WRONG_ACCUMULATION, start + witness, _stage(trace))
-    load, point = trace.undefined.read
-    ending, other_stage, axes = "which nothing has written", None, tuple[str, ...]()
-    if load.storage.sharing is not Sharing.ALL:
-        ending = f"which this {load.storage.sharing.name.lower()} never wrote"
-        others = (
-            (wording.differing_axes(load, point, *writer), writer)
-            for writer in tracer.writers.anywhere(load, load.address.at(point))
-            if not load.storage.stores[0].address.variables.isdisjoint(
-                axis.var for axis in (*load.threads, *load.loops) if axis.tag
-            )
+        stage = next(
+            (wording.stage_of(forms, s) for s in forms.structured.all_reduces.values()), None
         )
-        for _, (store, theirs) in others:
-            # The nearest such writer differs only on the axes that form the address.
-            theirs = theirs | {v: x for v, x in point.items() if v not in store.address.variables}
-            found = wording.differing_axes(load, point, store, theirs)
-            element = wording.element(forms, store, theirs)
-            if found and store.guard.at(theirs) and element == wording.element(forms, load, point):
-                blocks = any("block" in axis for axis in found)
-                ending = f"which only {wording.who(store, theirs, blocks)} wrote"
-                other_stage, axes = store.stage, found
-            break
-    if other_stage is None:
-        other_stage = next((store.stage for store in load.storage.stores), None)
+        return Finding(Kind.WRONG_ACCUMULATION, start + witness, stage)
+    load, point = trace.read
+    owner = load.storage.sharing
+    ending = f"this {owner.name.lower()} never wrote"
+    writer = next(iter(load.storage.stores), None)
+    axes: tuple[str, ...] = ()
+    if owner is Sharing.ALL:
+        ending = "nothing has written"
+    elif elsewhere := _written_elsewhere(forms, tracer, load, point):
+        writer, theirs = elsewhere
+        axes = wording.differing_axes(load, point, writer, theirs)
+        ending = f"only {wording.who(writer, theirs, any('block' in a for a in axes))} wrote"
     reader = wording.who(load, point, blocks=not axes or any("block" in axis for axis in axes))
-    witness = f"{start}{reader} reads {wording.element(forms, load, point)}, {ending}"
-    name = wording.buffer_name(forms, load)
-    return Finding(Kind.UNWRITTEN_READ, witness, load.stage, name, other_stage, axes)
+    witness = f"{start}{reader} reads {wording.element(forms, load, point)}, which {ending}"
+    stage, name = wording.stage_of(forms, load), wording.buffer_name(forms, load)
+    other_stage = wording.stage_of(forms, writer) if writer else None
+    return Finding(Kind.UNWRITTEN_READ, witness, stage, name, other_stage, axes)
+
+
+def _written_elsewhere(forms: Forms, tracer: Tracer, load: Access, point: Point) -> Instance | None:
+    """The nearest other thread or block that put the element into its own copy of the buffer."""
+    wanted = wording.element(forms, load, point)
+    for store, anyone in islice(tracer.writers.anywhere(load, load.address.at(point)), _NEIGHBOURS):
+        same = {var: x for var, x in point.items() if var not in store.address.variables}
+        nearest = anyone | same
+        # With one slot for each thread, the address does not tell who has which element.
+        others = [
+            nearest | {axis.var: n}
+            for axis in store.threads
+            if axis.var in same
+            for n in range(int(min(axis.var.high + 1, _NEIGHBOURS)))
+        ]
+        for theirs in (nearest, *others):
+            is_another = store.guard.at(theirs) and wording.differing_axes(
+                load, point, store, theirs
+            )
+            if is_another and wording.element(forms, store, theirs) == wanted:
+                return store, theirs
+    return None
 
 
 def really_differ(got: Trace, want: Trace) -> bool:
@@ -81,7 +98,7 @@ class Comparison:
     def finding(self, got: Trace, want: Trace) -> Finding | None:
         """None if the values differ in form, but perhaps not in fact."""
         if got.op != READ:
-            stage = next((s.stage for s in self._output.stores if s.stage is not None), None)
+            stage = next((wording.stage_of(self._forms, s) for s in self._output.stores), None)
             witness = f"{wording.with_sizes(self._sizes)}{self._subject} is never written"
             return Finding(Kind.UNWRITTEN_OUTPUT, witness, stage, self._output.name)
         whole = got, want
@@ -140,7 +157,7 @@ class Comparison:
         store = next((each for each in stores if each.stage is not None), stores[0])
         witness = f"{wording.with_sizes(self._sizes)}the value of {self._subject} {fault}"
         name = wording.buffer_name(self._forms, store)
-        return Finding(Kind.WRONG_ACCUMULATION, witness, store.stage, name)
+        return Finding(Kind.WRONG_ACCUMULATION, witness, wording.stage_of(self._forms, store), name)
 
     def _mistaken(self, got: Trace, want: Trace, whole: Trace, whole_wanted: Trace) -> Finding:
         start = wording.with_sizes(self._sizes)
@@ -166,8 +183,8 @@ class Comparison:
         return Finding(Kind.WRONG_VALUE, witness, _stage(whole), self._output.name)
 
     def _blame(self, kind: Kind, witness: str, load: Access, store: Access) -> Finding:
-        stage = load.stage if load.stage is not None else _stage(self._path[0])
-        return Finding(kind, witness, stage, wording.buffer_name(self._forms, load), store.stage)
+        stage, other_stage = (wording.stage_of(self._forms, each) for each in (load, store))
+        return Finding(kind, witness, stage, wording.buffer_name(self._forms, load), other_stage)
 
 
 def _unmatched(op: str, got: Trace, want: Trace) -> tuple[list[Trace], list[Trace]]:

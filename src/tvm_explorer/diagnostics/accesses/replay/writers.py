@@ -20,7 +20,7 @@ def own_variables(access: Access) -> list[Var]:
 
 def whole_box(access: Access, symbols: Point) -> Box:
     box = {var: (value, value) for var, value in symbols.items()}
-    for loop in (*access.loops, *access.threads):
+    for loop in sorted((*access.loops, *access.threads), key=lambda loop: loop.order):
         box[loop.var] = 0, max(span(loop.extent, box)[1] - 1, 0)
     for var in filter(None, (access.lane, *access.unrolled)):
         box[var] = 0, int(var.high)
@@ -39,10 +39,11 @@ class Writers:
             self._boxes[access] = whole_box(access, self._symbols)
         return self._boxes[access]
 
-    def last(self, load: Access, point: Point, address: int) -> Instance | None:
+    def last(self, load: Access, point: Point, address: int, own: bool = False) -> Instance | None:
+        """With `own`, only stores by the reading thread itself count."""
         storage = load.storage
-        copy = [loop.var for loop in load.loops[: storage.depth]]
-        if storage.sharing is Sharing.THREAD:
+        copy = [loop.var for loop in load.loops[: None if own else storage.depth]]
+        if own or storage.sharing is Sharing.THREAD:
             copy += [axis.var for axis in load.threads]
         context = {var: point[var] for var in copy}
         options = [

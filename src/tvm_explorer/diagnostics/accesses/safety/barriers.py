@@ -1,5 +1,6 @@
 """Which barriers order which memory, and whether one stands between two accesses."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -62,6 +63,9 @@ def unordered(
     level = first.kernel.depth + len(first.kernel.blocks)
     depth = common_depth(first, second)
     cases, same_so_far = [], TRUE
+    # The barrier that follows `first` usually settles it.
+    start = bisect(barriers, first.order, key=lambda barrier: barrier.order)
+    barriers = [*barriers[start:], *barriers[:start]]
     for carrier in range(level, depth + 1):
         if carrier < depth:
             var = first.loops[carrier].var

@@ -8,6 +8,7 @@ from tvm_explorer.diagnostics.accesses import wording
 from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
 from tvm_explorer.diagnostics.accesses.forms import Forms
 from tvm_explorer.diagnostics.accesses.integers.conditions import Cond, is_zero, less, within
+from tvm_explorer.diagnostics.accesses.integers.refutation import refutes
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
 from tvm_explorer.diagnostics.accesses.integers.terms import ONE, ZERO, number
 from tvm_explorer.diagnostics.accesses.model import pairs
@@ -16,7 +17,7 @@ from tvm_explorer.diagnostics.accesses.model.program import Place, Storage
 from tvm_explorer.diagnostics.accesses.safety.barriers import Fences
 from tvm_explorer.diagnostics.accesses.safety.races import Conflict, Conflicts, complete
 from tvm_explorer.diagnostics.accesses.safety.rolling import Family, roll_up
-from tvm_explorer.diagnostics.accesses.safety.same_value import find_disagreement
+from tvm_explorer.diagnostics.accesses.safety.same_value import find_disagreement, provably_agree
 from tvm_explorer.diagnostics.accesses.values.proof import stays_in_shape
 
 _ALIGNING_TARGETS = ("cuda", "metal")
@@ -29,6 +30,7 @@ class Safety:
         self._fences = Fences.of(forms.lowering.target)
         self._conflicts = Conflicts(self._program, self._fences, self._solver)
         self.undecided: list[Finding] = []
+        self._rival_writes: list[tuple[Conflict, Point]] = []
 
     def findings(self) -> Iterator[Finding]:
         """A wrong size or an overflow makes all else meaningless, so it is reported alone."""
@@ -58,8 +60,7 @@ class Safety:
         return wording.with_sizes(self._forms.sizes_at(point))
 
     def _stage_near(self, place: Place) -> int | None:
-        later = (a.stage for a in self._program.accesses if a.order > place.order)
-        return next((stage for stage in later if stage is not None), None)
+        return wording.stage_of(self._forms, place)
 
     def _numbers(self) -> Iterator[Finding]:
         for size in self._program.sizes:
@@ -135,32 +136,36 @@ class Safety:
                 f"{self._start(point)}{wording.who(member, point)} {_verb(family)} "
                 f"{wording.element(self._forms, member, point)}, {room}"
             )
-            stage = self._stage_near(member) if member.stage is None else member.stage
+            stage = self._stage_near(member)
             name = wording.buffer_name(self._forms, member)
             yield Finding(Kind.OUT_OF_BOUNDS, witness, stage, name)
 
     def _races(self, storage: Storage, families: list[Family]) -> Iterator[Finding]:
         for conflict in self._conflicts.candidates(storage, families):
+            both_write = conflict.first.access.is_store and conflict.second.access.is_store
+            if both_write and (refutes(conflict.cond) or provably_agree(self._forms, conflict)):
+                continue
             point = self._example(
                 conflict.cond, f"threads may race on {storage.name}", storage.name
             )
-            if (
-                point is not None
-                and conflict.first.access.is_store == conflict.second.access.is_store
-            ):
-                try:
-                    found = find_disagreement(self._forms, conflict, point)
-                except Undecided as obstacle:
-                    self.undecided.append(
-                        Finding(Kind.UNPROVED, str(obstacle), buffer=storage.name)
-                    )
-                    continue
-                if isinstance(found, Finding):
-                    yield found
-                    continue
-                point = found
-            if point is not None:
+            if point is not None and both_write:
+                self._rival_writes.append((conflict, point))
+            elif point is not None:
                 yield self._race(conflict, point)
+
+    def disagreement(self, thorough: bool) -> Finding | None:
+        """Two threads that write different values to one place. This traces values, and is slow."""
+        for conflict, example in self._rival_writes[: None if thorough else 1]:
+            try:
+                found = find_disagreement(self._forms, conflict, example, thorough)
+            except Undecided as obstacle:
+                if thorough:
+                    name = wording.buffer_name(self._forms, conflict.first.access)
+                    self.undecided.append(Finding(Kind.UNPROVED, str(obstacle), buffer=name))
+                continue
+            if found is not None:
+                return found if isinstance(found, Finding) else self._race(conflict, found)
+        return None
 
     def _race(self, conflict: Conflict, point: Point) -> Finding:
         sides = list(zip((conflict.first, conflict.second), conflict.instances(point), strict=True))
@@ -179,10 +184,10 @@ class Safety:
             f"{self._start(point)}{wording.who(first, mine, blocks)} {_verb(one)} {element} "
             f"while {wording.who(second, theirs, blocks)} writes {what}"
         )
-        stage = self._stage_near(first) if first.stage is None else first.stage
+        stage = self._stage_near(first)
         kind = Kind.MISSING_BARRIER if self._lost_its_barrier(conflict) else Kind.RACE
         name = wording.buffer_name(self._forms, first)
-        return Finding(kind, witness, stage, name, second.stage, axes)
+        return Finding(kind, witness, stage, name, self._stage_near(second), axes)
 
     def _lost_its_barrier(self, conflict: Conflict) -> bool:
         if all(map(self._fences.is_emitted, self._program.barriers)):

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tvm_explorer.diagnostics.accesses.integers.conditions import Cond, all_of, equal
+from tvm_explorer.diagnostics.accesses.integers.conditions import TRUE, Cond, equal
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Solver
 from tvm_explorer.diagnostics.accesses.integers.terms import Term, Var
 from tvm_explorer.diagnostics.accesses.model import pairs
 from tvm_explorer.diagnostics.accesses.model.program import (
     Access,
     Barrier,
+    Kernel,
     Loop,
     LoopKind,
     Program,
@@ -62,13 +63,16 @@ class Conflicts:
             return
         stores = [family for family in families if family.access.is_store]
         loads = [family for family in families if not family.access.is_store]
-        barriers = [b for b in self._program.barriers if self._fences.orders(b, storage)]
+        barriers: dict[Kernel | None, list[Barrier]] = {}
+        for barrier in self._program.barriers:
+            if self._fences.orders(barrier, storage):
+                barriers.setdefault(barrier.kernel, []).append(barrier)
         for store in stores:
             for load in loads:
-                yield from self._between(store, load, barriers)
+                yield from self._between(store, load, barriers.get(store.access.kernel, []))
         for n, store in enumerate(stores):
             for other in stores[n:]:
-                yield from self._between(store, other, barriers)
+                yield from self._between(store, other, barriers.get(store.access.kernel, []))
 
     def _theirs(self, access: Access, level: int) -> dict[Var, Term]:
         variables = access.variables_within(level)
@@ -105,9 +109,10 @@ class Conflicts:
                 in_order,
             )
             if key not in self._unordered:
-                own = [barrier for barrier in barriers if barrier.kernel is kernel]
                 self._unordered[key] = (
-                    unordered(a.access, b.access, theirs, own, self._fences) if own else all_of(())
+                    unordered(a.access, b.access, theirs, barriers, self._fences)
+                    if barriers
+                    else TRUE
                 )
             open_to_race = self._unordered[key]
             if not open_to_race.is_false:

@@ -3,14 +3,16 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from tvm_explorer.diagnostics.accesses.findings import Finding
 from tvm_explorer.diagnostics.accesses.forms import Forms
 from tvm_explorer.diagnostics.accesses.integers.search import by_stride, points
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
-from tvm_explorer.diagnostics.accesses.model.program import LoopKind, common_depth
+from tvm_explorer.diagnostics.accesses.model.program import Access, LoopKind, common_depth
 from tvm_explorer.diagnostics.accesses.replay import witnesses
 from tvm_explorer.diagnostics.accesses.replay.tracer import Tracer
+from tvm_explorer.diagnostics.accesses.replay.traces import Trace
 from tvm_explorer.diagnostics.accesses.replay.writers import whole_box
 from tvm_explorer.diagnostics.accesses.safety.races import Conflict, same_iteration
 from tvm_explorer.diagnostics.accesses.values.proof import stays_in_shape
@@ -18,13 +20,10 @@ from tvm_explorer.diagnostics.accesses.values.proof import stays_in_shape
 _SEARCH_SHARE = 0.4
 
 
-def find_disagreement(forms: Forms, conflict: Conflict, example: Point) -> Point | Finding | None:
+def find_disagreement(
+    forms: Forms, conflict: Conflict, example: Point, thorough: bool
+) -> Point | Finding | None:
     """Two instances with different values, or the fault that one value shows. None if all agree."""
-    try:
-        if _provably_agree(forms, conflict):
-            return None
-    except Undecided:
-        pass
     name = conflict.first.access.name
     if forms.kernels.gaps:
         raise Undecided(forms.kernels.gaps[0])
@@ -37,12 +36,13 @@ def find_disagreement(forms: Forms, conflict: Conflict, example: Point) -> Point
         if time.monotonic() > deadline:
             raise doubt
 
-    certain = not sizes
-    for point in itertools.chain([example], _all_pairs(conflict, sizes, check_time)):
+    certain = thorough and not sizes
+    others = _all_pairs(conflict, sizes, check_time) if thorough else ()
+    for point in itertools.chain([example], others):
         mine, theirs = conflict.instances(sizes | point)
         for one in conflict.first.members_at(mine):
             for other in conflict.second.members_at(theirs):
-                values = tracer.stored(one, mine), tracer.stored(other, theirs)
+                values = _lasting(forms, tracer, one, mine), _lasting(forms, tracer, other, theirs)
                 for value in values:
                     if value.undefined:
                         return witnesses.unwritten_read(forms, tracer, value)
@@ -52,6 +52,25 @@ def find_disagreement(forms: Forms, conflict: Conflict, example: Point) -> Point
     if not certain:
         raise doubt
     return None
+
+
+def _lasting(forms: Forms, tracer: Tracer, store: Access, point: Point) -> Trace:
+    """What the thread leaves in the element by its next barrier. No one sees the values before."""
+    barriers = [barrier for barrier in forms.kernels.barriers if barrier.kernel is store.kernel]
+    concurrent = (LoopKind.BLOCK, LoopKind.PARALLEL)
+    depth = max(
+        store.kernel.depth if store.kernel else 0,
+        *(n + 1 for n, loop in enumerate(store.loops) if loop.kind in concurrent),
+        *(common_depth(store, barrier) for barrier in barriers),
+        store.storage.depth,
+    )
+    places = [a for a in forms.kernels.accesses if a.kernel is store.kernel] if store.kernel else []
+    end = places[-1].order + 1 if places else 2**62
+    end = next((barrier.order for barrier in barriers if barrier.order > store.order), end)
+    later = replace(store, loops=store.loops[:depth], order=end, value=None)
+    last = tracer.writers.last(later, point, store.address.at(point), own=True)
+    is_superseded = last and common_depth(last[0], later) == depth
+    return tracer.stored(*last) if last and is_superseded else tracer.stored(store, point)
 
 
 def _all_pairs(conflict: Conflict, sizes: Point, tick: Callable[[], None]) -> Iterator[Point]:
@@ -68,7 +87,14 @@ def _all_pairs(conflict: Conflict, sizes: Point, tick: Callable[[], None]) -> It
     return points(conflict.cond, box, list(dict.fromkeys(order)), tick)
 
 
-def _provably_agree(forms: Forms, conflict: Conflict) -> bool:
+def provably_agree(forms: Forms, conflict: Conflict) -> bool:
+    try:
+        return _have_one_value(forms, conflict)
+    except Undecided:
+        return False
+
+
+def _have_one_value(forms: Forms, conflict: Conflict) -> bool:
     """They do if the value depends only on the element and on loops that both are at one point of."""
     first, second = conflict.first.access, conflict.second.access
     if forms.structured.gaps:
@@ -80,17 +106,15 @@ def _provably_agree(forms: Forms, conflict: Conflict) -> bool:
     storage, kernel = stores[0].storage, stores[0].kernel
     if not stays_in_shape(storage, forms.solver):
         return False
-    lowered = {loop.tag or loop.number: loop for loop in first.loops if loop in second.loops}
+    lowered = {key: loop for key, loop in first.named_loops.items() if loop in second.loops}
+    keys = {loop: key for key, loop in stores[0].named_loops.items()}
+    outside = max(storage.depth, kernel.depth if kernel else 0)
     level = 0
     for loop in stores[0].loops[: min(common_depth(stores[0], store) for store in stores)]:
-        if (counterpart := lowered.get(loop.tag or loop.number)) and (
-            loop.tag or loop.number
-        ) is not None:
+        if counterpart := lowered.get(keys[loop]):
             if not forms.solver.implies(conflict.cond, same_iteration(conflict, counterpart)):
                 break
-        elif loop.kind is LoopKind.VECTOR or level >= max(
-            storage.depth, kernel.depth if kernel else 0
-        ):
+        elif loop.kind is LoopKind.VECTOR or level >= outside:
             break
         level += 1
-    return forms.dataflow.depends_on_element_only(stores, level)
+    return forms.dataflow.depends_on_element_only(stores, level, in_the_end=True)

@@ -16,12 +16,12 @@ from tvm_explorer.diagnostics.accesses.integers.conditions import (
     not_negative,
 )
 from tvm_explorer.diagnostics.accesses.integers.inversion import Solution, project, solve
+from tvm_explorer.diagnostics.accesses.integers.search import points
 from tvm_explorer.diagnostics.accesses.integers.solver import Solver
 from tvm_explorer.diagnostics.accesses.integers.terms import INFINITY, Term, Var, below, number
 from tvm_explorer.diagnostics.accesses.model import pairs
 from tvm_explorer.diagnostics.accesses.model.expressions import (
     Apply,
-    Constant,
     Elsewhere,
     Fold,
     Input,
@@ -33,6 +33,7 @@ from tvm_explorer.diagnostics.accesses.model.expressions import (
     apply,
     make,
     substitute,
+    walk,
     when,
 )
 from tvm_explorer.diagnostics.accesses.model.program import (
@@ -44,7 +45,6 @@ from tvm_explorer.diagnostics.accesses.model.program import (
 )
 from tvm_explorer.diagnostics.accesses.model.reducers import (
     find_accumulations,
-    is_custom,
     whole_tuple,
 )
 
@@ -68,19 +68,23 @@ class Dataflow:
     def __init__(self, program: Program, solver: Solver) -> None:
         self._solver = solver
         self.accumulations = find_accumulations(program)
-        self._elements: dict[Storage, tuple[Var, ...]] = {}
+        self._symbols = program.symbols
+        self._elements: dict[tuple[Term, ...], tuple[Var, ...]] = {}
+        self._solutions: dict[tuple[object, ...], Solution] = {}
         self._stored: dict[Access, Value] = {}
-        self._reads: dict[Access, Value] = {}
+        self._resolved: dict[Value, Value] = {}
         self._effects: dict[tuple[tuple[Access, ...], int], list[_Effect]] = {}
 
     def element(self, storage: Storage) -> tuple[Var, ...]:
         """The index of any one element."""
-        if storage not in self._elements:
-            self._elements[storage] = tuple(below("element", n) for n in storage.shape)
-            for var in self._elements[storage]:
-                if var.limit and storage.depth:
+        if storage.shape not in self._elements:
+            element = self._elements[storage.shape] = tuple(
+                below("element", n) for n in storage.shape
+            )
+            for var, extent in zip(element, storage.shape, strict=True):
+                if not extent.variables <= self._symbols:
                     var.limit = None
-        return self._elements[storage]
+        return self._elements[storage.shape]
 
     def result(self, storage: Storage, index: tuple[Term, ...], facts: Cond) -> Value:
         """What an argument holds in the end."""
@@ -98,19 +102,27 @@ class Dataflow:
             self._stored[store] = self._resolve(value)
         return self._stored[store]
 
-    def depends_on_element_only(self, stores: Sequence[Access], level: int) -> bool:
-        """Whether all these stores give an element one value, within the first loops."""
+    def depends_on_element_only(
+        self, stores: Sequence[Access], level: int, in_the_end: bool = False
+    ) -> bool:
+        """Whether all these stores give an element one value, within the first loops.
+
+        With `in_the_end`, values that the same thread soon overwrites do not count.
+        """
         if any(store in self.accumulations for store in stores):
             return False
-        values = {self._assignment(store, level, exact_order=False)[0].value for store in stores}
-        return len(values) == 1 and not values.pop().has_gap
+        values = {self._assignment(store, level, (), in_the_end)[0].value for store in stores}
+        return len(values) == 1 and not any(isinstance(n, Unknown) for n in walk(values.pop()))
 
     def _resolve(self, value: Value) -> Value:
+        if value not in self._resolved:
+            self._resolved[value] = self._replace_loads(value)
+        return self._resolved[value]
+
+    def _replace_loads(self, value: Value) -> Value:
         match value:
             case Loaded():
-                if value.load not in self._reads:
-                    self._reads[value.load] = self._read(value.load)
-                return self._reads[value.load]
+                return self._read(value.load)
             case Apply():
                 return whole_tuple(apply(value.op, *map(self._resolve, value.args)))
             case When():
@@ -147,7 +159,7 @@ class Dataflow:
                 unmet[0] &= ~cond
         for effect in reversed(seen):
             if effect.adds_by:
-                value = self._add(effect.adds_by, value, effect.value)
+                value = self.accumulations[effect.adds_by].add(value, effect.value)
             else:
                 value = when(effect.cond, effect.value, value)
         return value
@@ -160,14 +172,6 @@ class Dataflow:
             if not (part.variables.isdisjoint(fold.binders) and self._solver.implies(facts, part))
         )
         return make(Fold, fold.op, fold.binders, kept, fold.body)
-
-    def _add(self, store: Access, total: Value, terms: Value) -> Value:
-        accumulation = self.accumulations[store]
-        if not is_custom(accumulation.reducer.op):
-            return apply(accumulation.reducer.op, total, terms)
-        if isinstance(total, Constant):
-            return accumulation.reducer.unpack(terms, accumulation.position)
-        return make(Unknown, f"the reduction into {store.name} does not start from a constant")
 
     def _history(self, load: Access, unmet: list[Cond]) -> Iterator[_Effect]:
         """What happened to the element before the read, latest first."""
@@ -186,7 +190,11 @@ class Dataflow:
             for distance in range(1, _PIPELINE_DEPTH + 2):
                 if not any(self._reaches(s, load, level, distance, unmet[0]) for s in inside):
                     break
-                if distance > _PIPELINE_DEPTH or any(s in self.accumulations for s in inside):
+                if any(store in self.accumulations for store in inside):
+                    for effect in self._summarise(self._so_far(inside, level), level - 1):
+                        yield effect.substitute(here)
+                    break
+                if distance > _PIPELINE_DEPTH:
                     reason = f"{load.name} carries values between iterations of {var.name}"
                     yield _Effect(TRUE, make(Unknown, reason))
                     return
@@ -194,6 +202,25 @@ class Dataflow:
                 for effect in self._effects_of(inside, level):
                     moved = effect.substitute({**here, var: back})
                     yield replace(moved, cond=not_negative(back) & moved.cond)
+
+    def _so_far(self, stores: Sequence[Access], level: int) -> list[Access]:
+        """Stand-ins for what the stores did in the earlier iterations of the loop at `level`."""
+        loop = stores[0].loops[level - 1]
+        past = replace(loop, var=loop.var.copy())
+        then = {loop.var: past.var.term}
+        stand_ins = []
+        for store in stores:
+            stand_in = replace(
+                store,
+                loops=tuple(past if each is loop else each for each in store.loops),
+                guard=store.guard.substitute(then) & less(past.var.term, loop.var.term),
+                index=tuple(term.substitute(then) for term in store.index),
+            )
+            self._stored[stand_in] = substitute(self.stored(store), then)
+            if store in self.accumulations:
+                self.accumulations[stand_in] = self.accumulations[store]
+            stand_ins.append(stand_in)
+        return stand_ins
 
     def _reaches(self, store: Access, load: Access, level: int, distance: int, facts: Cond) -> bool:
         """Whether the store may have written the element at least `distance` iterations ago."""
@@ -235,7 +262,7 @@ class Dataflow:
 
     def _keep_order(self, earlier: Access, later: Access, level: int) -> bool:
         mine, theirs = self.accumulations.get(earlier), self.accumulations.get(later)
-        if mine and theirs and mine.reducer == theirs.reducer:
+        if mine and theirs and mine.op == theirs.op:
             return True
         return self._solver.is_impossible(pairs.overtakes(later, earlier, level))
 
@@ -243,15 +270,20 @@ class Dataflow:
         self._solver.check_time()
         element = self.element(store.storage)
         equations = [term - var.term for term, var in zip(store.index, element, strict=True)]
-        return solve(store.variables_within(level), equations, store.guard)
+        unknowns = store.variables_within(level)
+        # The totals of a tuple get one solution, and with it the same binders.
+        key = (*unknowns, *equations, store.guard)
+        if key not in self._solutions:
+            self._solutions[key] = solve(unknowns, equations, store.guard)
+        return self._solutions[key]
 
     def _terms(self, update: Access, level: int) -> Fold:
         writers = self._writers(update, level)
         body = substitute(self.stored(update), writers.values)
-        return Fold(self.accumulations[update].reducer.op, writers.free, writers.cond, body)
+        return Fold(self.accumulations[update].op, writers.free, writers.cond, body)
 
     def _assignment(
-        self, store: Access, level: int, updates: Sequence[Access] = (), exact_order: bool = True
+        self, store: Access, level: int, updates: Sequence[Access] = (), in_the_end: bool = True
     ) -> tuple[_Effect, bool]:
         """The effect of a store and of the reduction that it starts, and if `cond` is exact."""
         writers = self._writers(store, level)
@@ -268,13 +300,36 @@ class Dataflow:
                     return _Effect(TRUE, make(Unknown, reason)), True
                 moved = substitute(terms, writers.values)
                 assert isinstance(moved, Fold)
-                value = self._add(update, value, self._tidy(moved, writers.cond))
-        if exact_order:
-            value = substitute(value, _last_iterations(store, level, writers))
+                value = self.accumulations[update].add(value, self._tidy(moved, writers.cond))
+        if in_the_end and not value.variables.isdisjoint(writers.free):
+            value = substitute(value, self._last_iterations(store, level, writers))
         if not value.variables.isdisjoint(writers.free):
             value = make(Unknown, f"an element of {store.name} is written with several values")
         cond, exact = project(writers.cond, writers.free)
         return _Effect(cond, value), exact
+
+    def _last_iterations(self, store: Access, level: int, writers: Solution) -> dict[Var, Term]:
+        """Where serial loops only repeat a store, their last iteration decides."""
+        free = {var.term: var for var in writers.free}
+        repeats = [
+            free[writers.values[loop.var]]
+            for loop in store.loops[level:]
+            if loop.kind is LoopKind.SERIAL and writers.values[loop.var] in free
+            if all(loop.var not in term.variables for term in store.index)
+        ]
+        limits = [part for part in writers.cond.conjuncts if not part.variables.isdisjoint(repeats)]
+        if all(part.variables <= set(repeats) for part in limits):
+            box = {var: (0, int(var.high)) for var in repeats if var.high < INFINITY}
+            if len(box) == len(repeats):
+                last = next(points(all_of(limits), box, repeats, self._solver.check_time), {})
+                return {var: number(value) for var, value in last.items()}
+        ends = {
+            var: var.limit - 1 if var.limit else number(int(var.high))
+            for var in repeats
+            if var.limit or var.high < INFINITY
+        }
+        reaches_ends = self._solver.implies(writers.cond, all_of(limits).substitute(ends))
+        return ends if reaches_ends else {}
 
 
 def _restart_depth(start: Access, update: Access) -> int:
@@ -282,14 +337,3 @@ def _restart_depth(start: Access, update: Access) -> int:
     own = all_of(part for part in start.guard.conjuncts if part not in update.guard.conjuncts)
     shared = start.loops[: common_depth(start, update)]
     return next((n for n, loop in enumerate(shared) if loop.var in own.variables), len(shared))
-
-
-def _last_iterations(store: Access, level: int, writers: Solution) -> dict[Var, Term]:
-    """Where a serial loop only repeats a store, its last iteration decides."""
-    last = {}
-    for loop in store.loops[level:]:
-        repeats = all(loop.var not in each.variables for each in (*store.index, store.guard))
-        if loop.kind is LoopKind.SERIAL and repeats and loop.var.high < INFINITY:
-            (copy,) = writers.values[loop.var].variables
-            last[copy] = number(int(loop.var.high))
-    return last

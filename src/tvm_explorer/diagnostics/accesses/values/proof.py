@@ -29,6 +29,8 @@ class Suspect:
 class Doubt:
     reason: str
     suspects: Sequence[Suspect] = ()
+    outputs_are_right: bool = False
+    """All that is in doubt is whether an unwritten value is stored where it is never used."""
 
 
 def prove_values(forms: Forms) -> Doubt | None:
@@ -72,7 +74,7 @@ def _prove(forms: Forms) -> Doubt | None:
         if not right:
             reason = equivalence.reason or f"{output.name} may differ from the original's"
             return Doubt(reason, _suspects(solver, equivalence.suspects, output, element))
-    return _exposed_garbage(forms, program) or _later_passes(forms, program)
+    return _later_passes(forms, program) or _exposed_garbage(forms, program)
 
 
 def _exposed_garbage(forms: Forms, program: Program) -> Doubt | None:
@@ -81,7 +83,8 @@ def _exposed_garbage(forms: Forms, program: Program) -> Doubt | None:
         exposed = store.is_store and store.storage.sharing is not Sharing.THREAD
         if exposed and not equivalence.is_defined(forms.dataflow.stored(store), store.guard):
             points = map(forms.solver.example, equivalence.suspects[-1:])
-            return Doubt(str(equivalence.reason), [Suspect(point) for point in points if point])
+            suspects = [Suspect(point) for point in points if point]
+            return Doubt(str(equivalence.reason), suspects, outputs_are_right=True)
     return None
 
 

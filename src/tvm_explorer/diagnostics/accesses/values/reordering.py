@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from tvm_explorer.diagnostics.accesses.forms import Forms
 from tvm_explorer.diagnostics.accesses.integers.conditions import FALSE, TRUE, equal
 from tvm_explorer.diagnostics.accesses.model import pairs
+from tvm_explorer.diagnostics.accesses.model.expressions import Fold, walk
 from tvm_explorer.diagnostics.accesses.model.program import (
     Access,
     Loop,
@@ -42,6 +43,10 @@ def _may_interleave(forms: Forms, storage: Storage, loop: Loop, level: int) -> b
     stores = [store for store in storage.stores if loop in store.loops]
     loads = [load for load in storage.loads if loop in load.loops]
     is_inside = storage.depth > level
+    is_reduced = any(isinstance(node, Fold) for s in stores if s.value for node in walk(s.value))
+    if is_reduced and any(_tells_apart(forms, store, loop) for store in stores):
+        # A cross-thread reduction has one result, however many lanes or virtual threads use it.
+        return False
     if is_inside and loop.kind is LoopKind.VIRTUAL_THREAD:
         # Virtual threads get a copy each only if an index or a value tells them apart.
         if not any(loop.var in store.guard.variables for store in stores):
