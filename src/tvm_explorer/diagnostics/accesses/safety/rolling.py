@@ -38,14 +38,14 @@ def roll_up(program: Program, storage: Storage) -> list[Family]:
             families.append(Family(first, members, phase))
             continue
         last = first.index[-1]
-        for offset in _lattices(sorted({member.index[-1].constant for member in members})):
+        for offset in lattices(sorted({member.index[-1].constant for member in members})):
             index = (*first.index[:-1], last - last.constant + offset)
             rolled = replace(first, index=index, unrolled=tuple(offset.variables))
             families.append(Family(rolled, members, phase))
     return families
 
 
-def _lattices(offsets: list[int]) -> Iterator[Term]:
+def lattices(offsets: list[int]) -> Iterator[Term]:
     """Terms in new variables whose values are, all together, exactly these offsets."""
     if len(offsets) == 1:
         yield Term({}, offsets[0])
@@ -58,5 +58,5 @@ def _lattices(offsets: list[int]) -> Iterator[Term]:
         else:
             runs.append([offset])
     for length in sorted({len(run) for run in runs}):
-        for start in _lattices([run[0] for run in runs if len(run) == length]):
+        for start in lattices([run[0] for run in runs if len(run) == length]):
             yield start + Var("copy", 0, length - 1).term * step if length > 1 else start
