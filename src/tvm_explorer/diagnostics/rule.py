@@ -36,6 +36,8 @@ class Problem:
     detail: str | None = None
     subject: Any = None
     """What tells it from the rule's other problems, where that is not its stages."""
+    line: int | None = None
+    """For a problem of the user's code that belongs to no step or stage."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Report:
     def diagnostic(self, case: Case, step: int | None = None) -> Diagnostic:
         problem, program = self.problem, case.replayer.program
         step = problem.step if step is None else step
-        defined = (program.stage_lines.get(stage.hint) for stage in problem.stages)
+        defined = (problem.line, *(program.stage_lines.get(s.hint) for s in problem.stages))
         return Diagnostic(
             self.rule.name,
             self.rule.severity,

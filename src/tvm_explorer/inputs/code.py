@@ -5,10 +5,9 @@ import contextlib
 import os
 import sys
 import tokenize
-import traceback
 import types
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,61 +17,89 @@ from tvm import s_tir, te, tirx
 
 from tvm_explorer import words
 from tvm_explorer.errors import ExplorerError
-from tvm_explorer.inputs.objects import inputs_of, is_placeholder, programs_of, tensor_key
+from tvm_explorer.inputs import pasted
+from tvm_explorer.inputs.classic.building import behind
+from tvm_explorer.inputs.classic.schedule import Schedule as ClassicSchedule
+from tvm_explorer.inputs.classic.tensors import tensor_key
+from tvm_explorer.inputs.objects import inputs_of, is_placeholder, programs_of
 from tvm_explorer.inputs.recording import Recording
+from tvm_explorer.inputs.script import Script
 from tvm_explorer.schedule.program import Program
 from tvm_explorer.targets import target_text
 
 _USUAL_NAMES = ("sch", "s", "mod")
-_SUBJECTS = (s_tir.Schedule, tvm.IRModule, tirx.PrimFunc)
+_SUBJECTS = (s_tir.Schedule, ClassicSchedule, tvm.IRModule, tirx.PrimFunc)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a run of the user's code has left."""
+
+    subject: Any
+    recording: Recording
+    target: str | None
+
+    def programs(self) -> list[Program]:
+        script = self.recording.script
+        notes = tuple(dict.fromkeys(filter(None, (*script.notes, script.stop))))
+        first, *rest = (
+            replace(program, target=self.target or program.target)
+            for program in programs_of(self.subject, recording=self.recording)
+        )
+        return [replace(first, notes=(*first.notes, *notes)), *rest]
 
 
 def run_code(
     source: str, filename: str, namespace: dict[str, Any], name: str | None = None
 ) -> list[Program]:
+    __tracebackhide__ = True
+    return outcome_of(source, filename, namespace, name).programs()
+
+
+def outcome_of(
+    source: str, filename: str, namespace: dict[str, Any], name: str | None = None
+) -> Outcome:
     """The user's exceptions pass through, except a step that TVM refuses."""
     __tracebackhide__ = True
-    tree = ast.parse(source, filename)
+    tree = pasted.parse(source, filename)
     before = dict(namespace)
-    recording = Recording(filename)
+    recording = Recording(filename, source)
     with recording.watching():
         try:
             exec(compile(tree, filename, "exec", dont_inherit=True), namespace)
         except SystemExit as exit_request:
             if exit_request.code not in (0, None):
                 raise
-    if recording.stopped:
-        subject = recording.stopped.sch
-    elif name is None:
+    subject = recording.stopped_by
+    if name is not None and (subject is None or recording.script.stop or name.isdecimal()):
+        subject = _named(name, namespace, recording)
+    elif subject is None:
         subject = _pick(tree, namespace, before, recording)
-    elif name in namespace:
-        subject = namespace[name]
-    else:
-        known = [
-            key for key, value in namespace.items() if isinstance(value, (*_SUBJECTS, te.Tensor))
-        ]
-        raise ExplorerError(words.unknown("variable", name, known))
     for line, variable, stores in sorted(_mentions(tree)):
         # Tensors that topi makes in C++ never pass through te.compute.
         if stores and isinstance(tensor := namespace.get(variable), te.Tensor):
             recording.stage_lines.setdefault(str(tensor.op.name), line)
-    target = _target(tree, namespace, recording)
-    return [replace(p, target=target) for p in programs_of(subject, recording=recording)]
+    return Outcome(subject, recording, _target(tree, namespace, recording))
 
 
 def run_file(path: str, name: str | None = None) -> list[Program]:
+    with _running_file(path, name) as outcome:
+        return outcome.programs()
+
+
+@contextlib.contextmanager
+def _running_file(path: str, name: str | None) -> Iterator[Outcome]:
     """Run it as `python FILE` would. Any failure is an `ExplorerError` that gives the line."""
     filename = str(Path(path).absolute())
     try:
         with tokenize.open(filename) as file:
-            source = file.read()
+            source = pasted.unwrapped(file.read())
         with _as_main(filename) as namespace:
-            return run_code(source, filename, namespace, name)
+            yield outcome_of(source, filename, namespace, name)
     except ExplorerError:
         raise
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        line = next((f.lineno for f in reversed(frames) if f.filename == filename), None)
+        line = Script(filename).line_of(error)
         message = str(error).strip().partition("\n")[0]
         if isinstance(error, SyntaxError) and line is None:
             line, message = error.lineno, error.msg
@@ -103,6 +130,22 @@ def _as_main(filename: str) -> Iterator[dict[str, Any]]:
                 del sys.modules[name]
 
 
+def _named(name: str, namespace: dict[str, Any], recording: Recording) -> Any:
+    """A number counts the schedules in the order in which they were made."""
+    schedules = recording.script.schedules or list(recording.pasts)
+    if name.isdecimal():
+        if not 1 <= int(name) <= len(schedules):
+            made = words.counted(len(schedules), "schedule")
+            raise ExplorerError(f"There is no schedule {name}; the code makes {made}.")
+        return schedules[int(name) - 1]
+    if name in namespace:
+        return behind(namespace[name], recording.script.schedules) or namespace[name]
+    if recording.script.stop:
+        raise recording.script.failure()
+    known = [key for key, value in namespace.items() if isinstance(value, (*_SUBJECTS, te.Tensor))]
+    raise ExplorerError(words.unknown("variable", name, known))
+
+
 def _pick(
     tree: ast.Module, namespace: dict[str, Any], before: dict[str, Any], recording: Recording
 ) -> Any:
@@ -112,25 +155,28 @@ def _pick(
     changed = [name for name, value in namespace.items() if before.get(name) is not value]
     made = {name: namespace[name] for name in (*assigned, *changed) if name in namespace}
     used = {name: namespace[name] for _, name, _ in reversed(mentions) if name in namespace}
-    for found, schedules in ((made, reversed(recording.pasts)), (used, ())):
+    unnamed = reversed([*recording.pasts, *recording.script.schedules])
+    for found, schedules in ((made, unnamed), (used, ())):
         usual = [found.get(name) for name in _USUAL_NAMES]
         for value in (*usual, *found.values(), *schedules):
             if isinstance(value, _SUBJECTS):
                 return _schedule_behind(value, recording)
         if arguments := _arguments(list(reversed(found.values())), list(namespace.values())):
             return arguments
-    raise ExplorerError("The code makes no schedule, module, function or computed TE tensor.")
+    raise recording.script.failure()
 
 
 def _schedule_behind(value: Any, recording: Recording) -> Any:
     """`mod = sch.mod` has a history, and a function may have been scheduled out of sight."""
+    if isinstance(value, ClassicSchedule):
+        return value
     for sch, past in reversed(recording.pasts.items()):
         known = [sch.mod, *sch.mod.functions.values()]
         if past.original is not None and isinstance(value, tirx.PrimFunc):
             known += past.original.functions.values()
         if any(map(value.same_as, known)):
             return sch
-    return value
+    return behind(value, recording.script.schedules) or value
 
 
 def _mentions(tree: ast.Module) -> Iterator[tuple[int, str, bool]]:
@@ -155,7 +201,7 @@ def _arguments(made: list[Any], everything: list[Any]) -> list[te.Tensor]:
 
 def _target(tree: ast.Module, namespace: dict[str, Any], recording: Recording) -> str | None:
     value = namespace.get("target")
-    if recording.stopped:
+    if recording.ended_early:
         # The code ended early, perhaps before it named its target.
         for statement in tree.body:
             match statement:

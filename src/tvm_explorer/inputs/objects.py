@@ -9,6 +9,9 @@ import tvm
 from tvm import s_tir, te, tirx
 
 from tvm_explorer.errors import ExplorerError
+from tvm_explorer.inputs.classic.program import program_of
+from tvm_explorer.inputs.classic.schedule import Schedule as ClassicSchedule
+from tvm_explorer.inputs.classic.tensors import tensor_key
 from tvm_explorer.inputs.intrinsics import known_intrinsics
 from tvm_explorer.inputs.recording import Past, Recording
 from tvm_explorer.inputs.traces import intrinsics_in, trace_lines
@@ -20,6 +23,8 @@ def programs_of(
     obj: Any, original: Any = None, recording: Recording | None = None
 ) -> list[Program]:
     """One program for each function in `obj`."""
+    if isinstance(obj, ClassicSchedule):
+        return [replace(program_of(obj), stage_lines=recording.stage_lines if recording else {})]
     past = None
     if isinstance(obj, s_tir.Schedule):
         past = recording.pasts.get(obj) if recording else None
@@ -54,10 +59,6 @@ def inputs_of(tensors: Iterable[te.Tensor]) -> list[te.Tensor]:
         if found.setdefault(tensor_key(tensor), tensor) is tensor:
             waiting.extend(t for t in tensor.op.input_tensors if tensor_key(t) not in found)
     return list(found.values())
-
-
-def tensor_key(tensor: te.Tensor) -> tuple[int, int]:
-    return ir.identity(tensor.op), int(tensor.value_index)
 
 
 def is_placeholder(tensor: te.Tensor) -> bool:

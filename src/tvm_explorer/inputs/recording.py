@@ -5,8 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import sys
-import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,7 +12,12 @@ from unittest import mock
 
 from tvm import s_tir, te
 
+from tvm_explorer.inputs.classic.lending import old_names
+from tvm_explorer.inputs.classic.stage import ClassicRefusal
+from tvm_explorer.inputs.devices import as_stop
 from tvm_explorer.inputs.intrinsics import note_registrations
+from tvm_explorer.inputs.script import NO_EQUIVALENT, RUNNING, Script, Stop
+from tvm_explorer.schedule.program import Note
 
 _NOT_STEPS = ("copy", "get", "get_sref", "show", "seed", "fork_seed", "remove_rv", "work_on")
 
@@ -40,17 +43,19 @@ class Past:
 
 
 class Recording:
-    def __init__(self, filename: str) -> None:
+    def __init__(self, filename: str, source: str = "") -> None:
         self.filename = filename
+        self.script = Script(filename, "create_schedule" in source)
         self.pasts: dict[s_tir.Schedule, Past] = {}
         self.stage_lines: dict[str, int] = {}
-        self.stopped: Past | None = None
-        """The schedule whose refused step ended the code."""
+        self.ended_early = False
+        self.stopped_by: Any = None
+        """The schedule, modern or classic, whose refused step or failed build ended the code."""
         self._last_refusal: tuple[Past, RefusedCall] | None = None
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        """A step that TVM refuses ends the block quietly. Other exceptions pass."""
+        """A refused step or a `Stop` ends the block quietly. Other exceptions pass."""
         __tracebackhide__ = True
         note_registrations()
         steps = {
@@ -69,18 +74,37 @@ class Recording:
             mock.patch.multiple(s_tir.Schedule, **patches),
             mock.patch.object(te, "compute", self._compute()),
             mock.patch.object(s_tir.TensorIntrin, "register", staticmethod(register_again)),
+            old_names(),
         ):
+            token = RUNNING.set(self.script)
             try:
                 yield
             except Exception as error:
-                if self._last_refusal is None or self._last_refusal[1].error is not error:
+                if self._last_refusal and self._last_refusal[1].error is error:
+                    past, call = self._last_refusal
+                    past.refused = call
+                    self.stopped_by = past.sch
+                elif stop := as_stop(error):
+                    self._stop(stop, self.script.line_of(error))
+                else:
                     raise
-                past, past.refused = self._last_refusal
-                self.stopped = past
+                self.ended_early = True
+            finally:
+                RUNNING.reset(token)
 
-    def _line(self) -> int | None:
-        frames = traceback.walk_stack(sys._getframe())
-        return next((n for frame, n in frames if frame.f_code.co_filename == self.filename), None)
+    def _stop(self, stop: Stop, line: int | None) -> None:
+        self.stopped_by = stop.schedule
+        if isinstance(stop, ClassicRefusal):
+            stop.schedule.refused.append(stop.call)
+        if stop.rule is None:
+            return
+        self.script.stop = Note(stop.rule, str(stop), line)
+        if stop.rule == NO_EQUIVALENT:
+            # A schedule that is half made would pass for what the script meant.
+            complete = (s for s in reversed(self.script.schedules) if s.is_complete)
+            self.stopped_by = next(complete, None)
+            if not (self.stopped_by or self.pasts):
+                raise self.script.failure() from None
 
     def _past(self, sch: s_tir.Schedule) -> Past:
         return self.pasts.setdefault(sch, Past(sch, None))
@@ -111,7 +135,7 @@ class Recording:
         @functools.wraps(method)
         def recorded(sch: s_tir.Schedule, *args: Any, **keywords: Any) -> Any:
             __tracebackhide__ = True
-            past, line, before = self._past(sch), self._line(), _length(sch)
+            past, line, before = self._past(sch), self.script.line(), _length(sch)
             try:
                 returned = method(sch, *args, **keywords)
             except TypeError:
@@ -131,7 +155,7 @@ class Recording:
         def recorded(*args: Any, **keywords: Any) -> Any:
             __tracebackhide__ = True
             made = compute(*args, **keywords)
-            if line := self._line():
+            if line := self.script.line():
                 tensor = made if isinstance(made, te.Tensor) else made[0]
                 self.stage_lines[str(tensor.op.name)] = line
             return made

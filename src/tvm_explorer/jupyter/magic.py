@@ -13,6 +13,7 @@ from tvm.script import ir, tirx
 from tvm_explorer.explorer.model import Explorer
 from tvm_explorer.inputs.code import run_code
 from tvm_explorer.inputs.intrinsics import note_registrations
+from tvm_explorer.inputs.pasted import unwrapped
 from tvm_explorer.jupyter.widget import ExplorerWidget
 from tvm_explorer.schedule.program import one_program
 
@@ -35,6 +36,7 @@ class ExplorerMagics(Magics):
         options = ExplorerMagics.tvm_schedule.parser.parse_args(_words(line, shell))
         for name, module in _READY_NAMES.items():
             shell.user_ns.setdefault(name, module)
+        cell = unwrapped(cell)
         # The magic's own line counts, so that line numbers are those that the user sees.
         source = "\n" + _blank_lines_above(cell) + shell.transform_cell(cell)
         filename = shell.compile.cache(source, shell.execution_count, raw_code=source)

@@ -8,6 +8,7 @@ import tvm_ffi
 from tvm import s_tir, tirx
 
 from tvm_explorer.errors import StepRefused
+from tvm_explorer.schedule.classic.steps import steps_of
 from tvm_explorer.schedule.draft import make_step
 from tvm_explorer.schedule.program import Program, TraceLine
 from tvm_explorer.schedule.replay import Replayer
@@ -20,6 +21,8 @@ _QUESTIONS = ("get_", "sample_", "enter_postproc")
 
 def import_trace(replayer: Replayer, program: Program, after: Steps = ()) -> Steps | None:
     """None if the steps do not lead to the user's schedule, as when it was changed by hand."""
+    if program.declared and not program.trace:
+        return steps_of(replayer, program.declared)
     importer = _Importer(replayer, after)
     try:
         for line in program.trace:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from tvm_explorer import words
 from tvm_explorer.errors import ExplorerError
+from tvm_explorer.schedule.classic.declared import Declared
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,15 @@ class TraceLine:
     line: int | None = None
     error: str | None = None
     """What TVM said, if it refused this call."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to say about a line of the user's code, under the name of a rule."""
+
+    rule: str
+    message: str
+    line: int | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,9 @@ class Program:
     """The source line that defines each stage."""
     target: str | None = None
     """The script's `target` variable."""
+    declared: Declared | None = None
+    """A classic schedule, which stands in place of a trace."""
+    notes: tuple[Note, ...] = ()
 
     def without_history(self) -> "Program":
         """Start at the schedule's end, for when its trace cannot be taken again."""
@@ -49,7 +62,7 @@ class Program:
     @cached_property
     def key(self) -> str:
         parts = (self.name, self.function, self.reference, self.intrinsics, self.stage_lines)
-        return hashlib.sha256(pickle.dumps(parts)).hexdigest()
+        return hashlib.sha256(pickle.dumps((parts, self.notes))).hexdigest()
 
 
 def one_program(programs: Sequence[Program], function: str | None) -> Program:

@@ -1,0 +1,1 @@
+"""A classic TE schedule as plain values, and its translation into steps."""
