@@ -81,12 +81,13 @@ def jupyter_lab(folder: Path):
 
 
 @contextmanager
-def chromium(executable: str):
+def chromium(executable: str, pixel_ratio: int = 1):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable, args=CHROMIUM_FLAGS)
         context = browser.new_context(
             viewport={"width": 1400, "height": 1000},
+            device_scale_factor=pixel_ratio,
             permissions=["clipboard-read", "clipboard-write"],
         )
         context.set_default_timeout(PATIENCE_MS)

@@ -92,9 +92,11 @@ def test_a_previewed_choice_is_painted_before_python_has_taken_it(explore, noteb
     expect(user.code).to_contain_text("k_1")
     expect(user.verdict).to_have_text("Checking…")
     assert notebook.python("print('k_1' in w.code())") == "False"
+    expect(user.root).to_contain_text("Waiting for Python")
     notebook.python("w.explorer._moving.release()")
     user.wait_for_verdict()
     assert notebook.python("print('k_1' in w.code())") == "True"
+    expect(user.root).not_to_contain_text("Waiting for Python")
 
 
 def test_twenty_fast_clicks_lose_none(explore, notebook):

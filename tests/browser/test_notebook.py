@@ -60,3 +60,15 @@ def test_the_state_outlives_the_page_and_the_picture_outlives_the_kernel(
     assert picture.get_by_role("img").evaluate("(image) => image.naturalWidth") > 100
     expect(copy.page.locator(".tvm-explorer")).to_have_count(0)
     copy.close()
+
+
+def test_tab_completes_the_explorers_methods_on_the_widget(explore, notebook):
+    explore(target="llvm")
+    matches = notebook.page.evaluate(
+        """async () => {
+            const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+            const reply = await kernel.requestComplete({ code: "w.cache_", cursor_pos: 8 });
+            return reply.content.matches;
+        }"""
+    )
+    assert {"cache_read", "cache_write"} <= {match.rpartition(".")[2] for match in matches}

@@ -5,6 +5,8 @@ import type { Choice, Preview } from "../protocol";
 import { messageOf, type Reply } from "./connection";
 import type { Store } from "./store";
 
+/** A pointer on its way elsewhere asks for nothing, and so leaves Python to work ahead. */
+const CROSSING_MS = 25;
 /** A check takes a core for a while, so it waits for the pointer to rest. */
 const REST_MS = 250;
 
@@ -18,24 +20,26 @@ export interface Outlook {
 export class Previewer {
   readonly outlook = signal<Outlook | null>(null);
   private fetching = false;
-  private resting: number | undefined;
+  private timers: number[] = [];
 
   constructor(private readonly store: Store) {}
 
   show(choice: Choice | null) {
     if (choice === (this.outlook.peek()?.choice ?? null)) return;
-    clearTimeout(this.resting);
+    this.timers.forEach(clearTimeout);
     this.outlook.value = choice && {
       choice,
       preview: this.store.known("preview", { action: choice.action }),
       failure: choice.refusal ?? undefined,
     };
     if (!choice || choice.refusal) return;
-    this.resting = setTimeout(() => this.foresee(choice), REST_MS);
-    void this.fetch();
+    this.timers = [
+      setTimeout(() => this.fetch(), CROSSING_MS),
+      setTimeout(() => this.foresee(choice), REST_MS),
+    ];
   }
 
-  /** One request at a time, so that the choices which the pointer only crossed cost nothing. */
+  /** One request at a time, so that the latest choice never waits behind a queue of older ones. */
   private async fetch() {
     const outlook = this.outlook.peek();
     if (this.fetching || !outlook || outlook.preview || outlook.failure) return;

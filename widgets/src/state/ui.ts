@@ -79,6 +79,7 @@ export class Ui {
     batch(() => {
       this.select(subject);
       this.previewer.show(null);
+      this.notice.value = null;
       this.menu.value = subject;
     });
   }
@@ -116,6 +117,7 @@ export class Ui {
 
   async attempt(work: Promise<unknown>): Promise<boolean> {
     this.notice.value = null;
+    this.hovered.value = null; // What was clicked may vanish, and then the pointer never leaves it.
     try {
       await work;
       return true;

@@ -6,11 +6,12 @@ import type { Code, CodeLine, Problem } from "../protocol";
 import { problemsByLine, touches, worst } from "../state/links";
 import { useUi } from "../state/ui";
 import { highlight } from "./highlight";
+import { memo } from "./memo";
 import { Icon, useSize } from "./parts";
 
 const LINE_PX = 17;
 /** Lines are drawn in batches of this many, with one batch to spare on each side. */
-const BATCH = 12;
+const BATCH = 8;
 const RULER_TICKS = 100;
 
 export function CodeLines(props: { code: Code; label: string; problems?: Problem[] }) {
@@ -59,6 +60,14 @@ export function CodeLines(props: { code: Code; label: string; problems?: Problem
     ));
   }, [lines, problems]);
 
+  // Known by their text, lines that a step only moved keep their elements.
+  const seen = new Map<string, number>();
+  const keyFor = (line: CodeLine) => {
+    const text = line.text.trimStart();
+    seen.set(text, (seen.get(text) ?? 0) + 1);
+    return `${seen.get(text)} ${text}`;
+  };
+
   return (
     <div class="tx-lines">
       <div
@@ -79,7 +88,7 @@ export function CodeLines(props: { code: Code; label: string; problems?: Problem
         >
           {lines.slice(first, first + count).map((line, offset) => (
             <Line
-              key={first + offset}
+              key={keyFor(line)}
               line={line}
               language={language}
               lit={hovered === line || touches(line, hovered)}
@@ -94,7 +103,7 @@ export function CodeLines(props: { code: Code; label: string; problems?: Problem
   );
 }
 
-function Line(props: {
+const Line = memo(function Line(props: {
   line: CodeLine;
   language: Code["language"];
   lit: boolean;
@@ -123,4 +132,4 @@ function Line(props: {
       <span class="tx-text">{pieces}</span>
     </div>
   );
-}
+});

@@ -8,6 +8,7 @@ import type { Graph, Severity } from "../protocol";
 import { type Links, worst } from "../state/links";
 import { keyOf } from "../state/rows";
 import { type Ui, useUi } from "../state/ui";
+import { memo } from "./memo";
 import { iconPath, useSize } from "./parts";
 
 /** Any smaller and the names cannot be read, so the pane scrolls instead. */
@@ -93,7 +94,7 @@ export function GraphPane() {
   );
 }
 
-function Node(props: {
+const Node = memo(function Node(props: {
   node: Graph["nodes"][number];
   first: boolean;
   lit: boolean;
@@ -154,4 +155,4 @@ function Node(props: {
       )}
     </g>
   );
-}
+});

@@ -3,6 +3,7 @@
 import type { ComponentChildren } from "preact";
 import type { Gauge, LoopNode, Nest, NestNode, StageNode } from "../protocol";
 import { keyOf, type Row, rowsOf } from "../state/rows";
+import { memo } from "./memo";
 import { Icon, meaningOf } from "./parts";
 
 /** A grid's limit, 2147483647×65535×65535, would crowd out the rest; the tooltip has it. */
@@ -113,19 +114,31 @@ export function StillNests({ nests, marked }: { nests: Nest[]; marked: (row: Row
   return (
     <>
       {nests.map((nest) => (
-        <Kernel key={nestKey(nest)} nest={nest}>
-          {rowsOf(nest).map((row) => (
-            <div
-              key={keyOf(row.subject)}
-              class="tx-row"
-              style={{ "--depth": row.depth }}
-              data-changed={marked(row) || undefined}
-            >
-              <RowText node={row.node} />
-            </div>
-          ))}
-        </Kernel>
+        <StillKernel key={nestKey(nest)} nest={nest} marked={marked} />
       ))}
     </>
   );
 }
+
+const StillKernel = memo(function StillKernel({
+  nest,
+  marked,
+}: {
+  nest: Nest;
+  marked: (row: Row) => boolean;
+}) {
+  return (
+    <Kernel nest={nest}>
+      {rowsOf(nest).map((row) => (
+        <div
+          key={keyOf(row.subject)}
+          class="tx-row"
+          style={{ "--depth": row.depth }}
+          data-changed={marked(row) || undefined}
+        >
+          <RowText node={row.node} />
+        </div>
+      ))}
+    </Kernel>
+  );
+});

@@ -7,8 +7,10 @@ import { reveal } from "../interaction/focus";
 import { onTreeKey } from "../interaction/treeKeys";
 import type { Nest, NestNode, Subject } from "../protocol";
 import { includes, linksOf, subjectsOf, worst } from "../state/links";
-import { keyOf, rowsOf } from "../state/rows";
+import { keyOf, type Row, rowsOf } from "../state/rows";
+import { share } from "../state/share";
 import { useUi } from "../state/ui";
+import { memo } from "./memo";
 import { Kernel, labelOf, nestKey, RowText, StillNests } from "./Nest";
 import { ProblemCard } from "./Problem";
 import { Provenance } from "./Provenance";
@@ -45,7 +47,7 @@ export function NestPane() {
   );
 }
 
-function LiveKernel({ nest }: { nest: Nest }) {
+const LiveKernel = memo(function LiveKernel({ nest }: { nest: Nest }) {
   return (
     <Kernel nest={nest}>
       {rowsOf(nest).map(({ node, depth, subject }) => (
@@ -53,7 +55,7 @@ function LiveKernel({ nest }: { nest: Nest }) {
       ))}
     </Kernel>
   );
-}
+});
 
 function LiveRow({ node, depth }: { node: NestNode; depth: number }) {
   const ui = useUi();
@@ -111,6 +113,8 @@ function Problems({ at, depth }: { at: string | null; depth: number }) {
   );
 }
 
+const isChanged = ({ node }: Row) => node.changed;
+
 /** Lies over the live nest, which so keeps its scroll position, while a menu's choice is hovered. */
 function PreviewLayer({ scrolled }: { scrolled: () => number }) {
   const ui = useUi();
@@ -119,8 +123,8 @@ function PreviewLayer({ scrolled }: { scrolled: () => number }) {
   const nests = useComputed(() => {
     const outlook = ui.menu.value && ui.previewer.outlook.value;
     // The last preview stays while the next is on its way, or the pane would flicker.
-    last.current =
-      outlook && !outlook.failure ? (outlook.preview?.view.nests ?? last.current) : undefined;
+    const next = outlook && !outlook.failure && (outlook.preview?.view.nests ?? last.current);
+    last.current = next ? share(last.current, next) : undefined;
     return last.current;
   }).value;
   useLayoutEffect(() => {
@@ -135,7 +139,7 @@ function PreviewLayer({ scrolled }: { scrolled: () => number }) {
         Preview <span class="tx-aside">Nothing has changed yet</span>
       </div>
       <div class="tx-scroll" ref={pane}>
-        <StillNests nests={nests} marked={({ node }) => node.changed} />
+        <StillNests nests={nests} marked={isChanged} />
       </div>
     </div>
   );

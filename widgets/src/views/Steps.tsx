@@ -4,7 +4,8 @@ import { useComputed } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { reveal, rove } from "../interaction/focus";
 import type { HistoryStep } from "../protocol";
-import { useUi } from "../state/ui";
+import { type Ui, useUi } from "../state/ui";
+import { memo } from "./memo";
 import { Icon, Prompt, useSize } from "./parts";
 
 export function Steps() {
@@ -20,14 +21,6 @@ export function Steps() {
     [position, room],
   );
 
-  const jump = (to: number) => ({
-    type: "button" as const,
-    class: "tx-jump",
-    tabIndex: to === position ? 0 : -1,
-    "aria-current": to === position ? ("step" as const) : undefined,
-    onClick: () => ui.change("jump", { position: to }),
-  });
-
   return (
     <div class="tx-steps tx-anchor">
       <div
@@ -39,43 +32,18 @@ export function Steps() {
         onKeyDown={(event) => rove(event, ".tx-jump")}
       >
         <span class="tx-step">
-          <button {...jump(0)}>Start</button>
+          <button {...jumpButton(ui, 0, position === 0)}>Start</button>
         </span>
         {steps.map((step, index) => (
-          <span
+          <Step
             key={index}
-            class="tx-step"
-            data-undone={index >= position || undefined}
-            data-refused={refusals[index] ? true : undefined}
-          >
-            <button
-              {...jump(index + 1)}
-              title={
-                refusals[index] ??
-                `Step ${index + 1}${step.line === null ? "" : `, line ${step.line}`}`
-              }
-              onDblClick={() => setEditing(index)}
-              onKeyDown={(event) => {
-                if (event.key === "F2" || event.key === "e") setEditing(index);
-                else if (event.key === "Delete") void ui.change("delete", { index });
-                else return;
-                event.preventDefault();
-              }}
-            >
-              {refusals[index] && <Icon name="warning" />}
-              {step.label}
-            </button>
-            <button
-              type="button"
-              class="tx-edit"
-              tabIndex={-1}
-              aria-label={`Edit or delete step ${index + 1}`}
-              title="Edit or delete"
-              onClick={() => setEditing(index)}
-            >
-              <Icon name="edit" />
-            </button>
-          </span>
+            step={step}
+            index={index}
+            current={index + 1 === position}
+            undone={index >= position}
+            refusal={refusals[index]}
+            onEdit={setEditing}
+          />
         ))}
       </div>
       {editing !== null && edited && (
@@ -90,6 +58,58 @@ export function Steps() {
     </div>
   );
 }
+
+const jumpButton = (ui: Ui, position: number, current: boolean) => ({
+  type: "button" as const,
+  class: "tx-jump",
+  tabIndex: current ? 0 : -1,
+  "aria-current": current ? ("step" as const) : undefined,
+  onClick: () => ui.change("jump", { position }),
+});
+
+const Step = memo(function Step(props: {
+  step: HistoryStep;
+  index: number;
+  current: boolean;
+  undone: boolean;
+  refusal: string | null | undefined;
+  onEdit: (index: number) => void;
+}) {
+  const ui = useUi();
+  const { step, index, refusal, onEdit } = props;
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key === "F2" || event.key === "e") onEdit(index);
+    else if (event.key === "Delete") void ui.change("delete", { index });
+    else return;
+    event.preventDefault();
+  };
+  return (
+    <span
+      class="tx-step"
+      data-undone={props.undone || undefined}
+      data-refused={refusal ? true : undefined}
+    >
+      <button
+        {...jumpButton(ui, index + 1, props.current)}
+        title={refusal ?? `Step ${index + 1}${step.line === null ? "" : `, line ${step.line}`}`}
+        onKeyDown={onKeyDown}
+      >
+        {refusal && <Icon name="warning" />}
+        {step.label}
+      </button>
+      <button
+        type="button"
+        class="tx-edit"
+        tabIndex={-1}
+        aria-label={`Edit or delete step ${index + 1}`}
+        title="Edit or delete"
+        onClick={() => onEdit(index)}
+      >
+        <Icon name="edit" />
+      </button>
+    </span>
+  );
+});
 
 function StepEditor(props: {
   index: number;
