@@ -83,8 +83,15 @@ class Case:
         return sorted(loops, key=lambda loop: -(loop.extent or math.inf))
 
     def stages_in(self, finding: Finding) -> list[StageNode]:
+        """An access that has no stage was made by TVM, to combine the parts of a reduction."""
         numbers = dict.fromkeys((finding.stage, finding.other_stage))
-        return [self.nest.stages[number] for number in numbers if number is not None]
+        stages = [self.nest.stages[number] for number in numbers if number is not None]
+        combined = [
+            stage
+            for stage in self.nest.stages
+            if stage.reduces and any(n.role != "spatial" for n in stage.bound_outside("threadIdx"))
+        ]
+        return stages or self.writers_of(finding.buffer) or combined
 
     def writers_of(self, buffer: str | None) -> list[StageNode]:
         return [s for s in self.nest.stages if any(b.name == buffer for b in s.writes)]

@@ -1,10 +1,11 @@
 """Tries remedies, and keeps those that remove their problem and add no error."""
 
+import contextlib
 import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tvm_explorer import words
 from tvm_explorer.diagnostics.case import Case
@@ -12,7 +13,8 @@ from tvm_explorer.diagnostics.rule import Remedy, Report
 from tvm_explorer.diagnostics.undoing import undoing_remedies
 from tvm_explorer.diagnostics.verdict import is_decided, verdict
 from tvm_explorer.errors import StepRefused
-from tvm_explorer.schedule.steps import Steps
+from tvm_explorer.schedule.draft import Draft
+from tvm_explorer.schedule.steps import Step, Steps
 from tvm_explorer.workers import report_progress, stop_if_cancelled
 
 MOST_FIXES = 3
@@ -47,18 +49,68 @@ class Attempt:
         before, after = (Counter(s.primitive for s in c.steps) for c in (self.start, self.case))
         return (before - after).total()
 
-    def is_undone_by(self, follow_up: "Attempt") -> bool:
-        return not set(self.case.steps) - set(self.start.steps) <= set(follow_up.case.steps)
-
     @property
     def label(self) -> str:
         first, *rest = self.labels
         return ", then ".join([first, *(label[0].lower() + label[1:] for label in rest)])
 
 
+@dataclass(frozen=True)
+class _Search:
+    budget: Budget
+    tolerated: list[Report]
+    """The errors that a fix need not mend."""
+    protected: frozenset[Step] = frozenset()
+    """What the fix has added so far, which its follow-ups must leave in."""
+    follow_ups: int = _FOLLOW_UPS
+
+    def run(self, case: Case, report: Report, most: int) -> list[Attempt]:
+        found: dict[str, Attempt] = {}
+
+        def consider(attempt: Attempt) -> None:
+            fix = self._finished(attempt, report)
+            if fix and all(other.case.steps != fix.case.steps for other in found.values()):
+                found.setdefault(fix.label, fix)
+
+        for attempt in self._attempts(case, report.remedies):
+            if sum(not fix.lost for fix in found.values()) >= most or not self.budget.spend():
+                break
+            consider(attempt)
+        if report.is_error and not any(fix.lost <= 1 for fix in found.values()):
+            undoings = self._attempts(case, undoing_remedies(case, report.problem))
+            for attempt in sorted(undoings, key=lambda attempt: attempt.lost):
+                has_better = any(fix.lost <= attempt.lost for fix in found.values())
+                if has_better or not self.budget.spend():
+                    break
+                consider(attempt)
+        return sorted(found.values(), key=lambda fix: (fix.lost, len(fix.labels)))[:most]
+
+    def _finished(self, attempt: Attempt, report: Report) -> Attempt | None:
+        """The attempt, with follow-ups for the errors that it uncovers, if that makes it a fix."""
+        if report.is_among(verdict(attempt.case)) or _hides(report, attempt.case):
+            return None
+        added = [other for other in _errors(attempt.case) if not other.is_among(self.tolerated)]
+        if not added:
+            return attempt
+        if not self.follow_ups:
+            return None
+        protected = self.protected | (set(attempt.case.steps) - set(attempt.start.steps))
+        deeper = replace(self, protected=protected, follow_ups=self.follow_ups - 1)
+        search = replace(deeper, tolerated=[*self.tolerated, *added[1:]])
+        for follow_up in search.run(attempt.case, added[0], most=1):
+            longer = Attempt((*attempt.labels, *follow_up.labels), attempt.start, follow_up.case)
+            return (self if added[1:] else deeper)._finished(longer, report)
+        return None
+
+    def _attempts(self, case: Case, remedies: Iterable[Remedy]) -> Iterator[Attempt]:
+        attempts = filter(None, (_attempt(case, remedy) for remedy in remedies))
+        return (attempt for attempt in attempts if self.protected <= set(attempt.case.steps))
+
+
 def fixes_for(case: Case, report: Report, budget: Budget, most: int = MOST_FIXES) -> list[Attempt]:
     """Those that keep the most steps come first."""
-    return _search(case, report, _errors(case), budget, _FOLLOW_UPS, most)
+    others = [other for other in _errors(case) if other is not report]
+    return _Search(budget, others).run(case, report, most)
 
 
 def mend_all(case: Case) -> Steps:
@@ -82,63 +134,28 @@ def _hides(report: Report, case: Case) -> bool:
     return report.is_finding and not is_decided(case)
 
 
-def _search(
-    case: Case, report: Report, known: list[Report], budget: Budget, depth: int, most: int
-) -> list[Attempt]:
-    found: dict[str, Attempt] = {}
-
-    def consider(attempt: Attempt) -> None:
-        finished = _finished(attempt, report, known, budget, depth)
-        if finished and all(fix.case.steps != finished.case.steps for fix in found.values()):
-            found.setdefault(finished.label, finished)
-
-    for attempt in _attempts(case, report.remedies):
-        if sum(not fix.lost for fix in found.values()) >= most or not budget.spend():
-            break
-        consider(attempt)
-    if report.is_error and not any(fix.lost <= 1 for fix in found.values()):
-        undoings = _attempts(case, undoing_remedies(case, report.problem))
-        for attempt in sorted(undoings, key=lambda attempt: attempt.lost):
-            if any(fix.lost <= attempt.lost for fix in found.values()) or not budget.spend():
-                break
-            consider(attempt)
-    return sorted(found.values(), key=lambda fix: fix.lost)[:most]
-
-
-def _finished(
-    attempt: Attempt, report: Report, known: list[Report], budget: Budget, depth: int
-) -> Attempt | None:
-    """The attempt, with follow-ups for the errors that it uncovers, if that makes it a fix."""
-    if report.is_among(verdict(attempt.case)) or _hides(report, attempt.case):
+def _attempt(case: Case, remedy: Remedy) -> Attempt | None:
+    """Later steps that the remedy leaves without their loops go with it."""
+    draft = _taken(case, remedy)
+    if draft is None:
         return None
-    others = [other for other in known if other is not report]
-    added = [other for other in _errors(attempt.case) if not other.is_among(others)]
-    if not added:
-        return attempt
-    if depth == 0:
-        return None
-    tolerated = [*others, *added[1:]]
-    for follow_up in _search(attempt.case, added[0], tolerated, budget, depth - 1, most=1):
-        if not attempt.is_undone_by(follow_up):
-            longer = Attempt((*attempt.labels, *follow_up.labels), attempt.start, follow_up.case)
-            return _finished(longer, report, known, budget, depth - (len(added) == 1))
-    return None
-
-
-def _attempts(case: Case, remedies: Iterable[Remedy]) -> Iterator[Attempt]:
-    """Later steps that a remedy leaves without their loops go with it."""
     stranded = {case.steps[index] for index in case.replay.refusals}
-    for remedy in remedies:
+    refusals = case.replayer.replay(draft.steps).refusals
+    dropped = [index for index in refusals if draft.steps[index] not in stranded]
+    draft.remove(dropped)
+    note = f" (and drop {words.counted(len(dropped), 'later step')})" if dropped else ""
+    changed = draft.steps != case.steps
+    return Attempt((remedy.label + note,), case, case.with_steps(draft.steps)) if changed else None
+
+
+def _taken(case: Case, remedy: Remedy) -> Draft | None:
+    """TVM binds no loop around a decomposed reduction, so what it refuses is tried before that."""
+    splits = [m.index for m in case.replay.moves if m.step.primitive == "decompose_reduction"]
+    for place in (len(case.steps), *reversed(splits)):
         draft = case.draft()
-        try:
+        later = draft.rewind(place)
+        with contextlib.suppress(StepRefused, IndexError):
             remedy.take(draft)
-        except StepRefused:
-            continue
-        refusals = case.replayer.replay(draft.steps).refusals
-        dropped = [index for index in refusals if draft.steps[index] not in stranded]
-        draft.remove(dropped)
-        label = remedy.label
-        if dropped:
-            label += f" (and drop {words.counted(len(dropped), 'later step')})"
-        if draft.steps != case.steps:
-            yield Attempt((label,), case, case.with_steps(draft.steps))
+            draft.reset((*draft.steps, *later))
+            return draft
+    return None

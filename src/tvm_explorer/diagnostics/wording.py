@@ -15,7 +15,7 @@ def from_finding(
     advice: str | None = None,
 ) -> Problem:
     """`headline` may use {stage} and {buffer}. The loops marked are those on the axes involved."""
-    stages = case.stages_in(finding) or case.writers_of(finding.buffer)
+    stages = case.stages_in(finding)
     loops = [loop for s in stages for loop in s.outer_loops if loop.thread in finding.axes]
     named = headline.format(
         stage=stages[0] if stages else "The function", buffer=finding.buffer or "a buffer"

@@ -43,10 +43,11 @@ class Worker:
         *arguments: Any,
         on_progress: Callable[[Any], None] | None = None,
         cancel: threading.Event | None = None,
+        **options: Any,
     ) -> Any:
         """Run a function of `explorer.jobs` on a schedule."""
         run = functools.partial(
-            self.call, f"{_JOBS}:run", job, on_progress=on_progress, cancel=cancel
+            self.call, f"{_JOBS}:run", job, on_progress=on_progress, cancel=cancel, **options
         )
         with contextlib.suppress(UnknownProgram):
             return run(program.key, steps, target, *arguments)

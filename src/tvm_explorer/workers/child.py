@@ -13,6 +13,9 @@ from tvm_explorer.errors import Cancelled, ExplorerError
 
 _replies: BinaryIO | None = None
 _cancelled = threading.Event()
+_answers: "queue.SimpleQueue[bytes]" = queue.SimpleQueue()
+ANSWER = "answer"
+"""Stands in place of a job's name before the caller's answer to a question."""
 
 
 def stop_if_cancelled() -> None:
@@ -24,6 +27,14 @@ def stop_if_cancelled() -> None:
 def report_progress(value: Any) -> None:
     """Hand a picklable value to the caller of the running job. Does nothing outside a worker."""
     _send("progress", value)
+
+
+def ask_caller(question: Any) -> Any:
+    """Wait for what the caller's `on_question` makes of a picklable value."""
+    if _replies is None:
+        raise ExplorerError("Only a job in a worker has a caller to ask.")
+    _send("question", question)
+    return pickle.loads(_answers.get())[0]
 
 
 def _send(kind: str, value: Any) -> None:
@@ -39,6 +50,8 @@ def _read_jobs(requests: BinaryIO, jobs: "queue.SimpleQueue[tuple[str, bytes]]")
             request = pickle.load(requests)
             if request is None:
                 _cancelled.set()
+            elif request[0] == ANSWER:
+                _answers.put(request[1])
             else:
                 _cancelled.clear()
                 jobs.put(request)

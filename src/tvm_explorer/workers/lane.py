@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from tvm_explorer.errors import Cancelled, ExplorerError
+from tvm_explorer.workers.child import ANSWER
 from tvm_explorer.workers.process import WorkerProcess
 
 DEFAULT_MEMORY_BYTES = 2 << 30
@@ -71,11 +72,14 @@ class Lane:
         on_progress: Callable[[Any], None] | None = None,
         cancel: threading.Event | None = None,
         grace_s: float = 0.0,
+        on_question: Callable[[Any], Any] | None = None,
+        spoils: Callable[[Any], bool] | None = None,
     ) -> Any:
         """Call `job`, given as "module:function", in the worker and return its result.
 
         An `ExplorerError` that the job raises is raised here. Once `cancel` is set the job has
-        `grace_s` to end or to reach `stop_if_cancelled`, which saves its worker.
+        `grace_s` to end or to reach `stop_if_cancelled`, which saves its worker. After a result
+        that `spoils` it, the worker is replaced.
         """
         cancel = cancel or threading.Event()
         while not self._turn.acquire(timeout=_POLL_S):
@@ -87,8 +91,10 @@ class Lane:
             try:
                 worker.submit(job, arguments)
                 kind, value = _await_end(
-                    worker, seconds, memory_bytes, on_progress, cancel, grace_s
+                    worker, seconds, memory_bytes, on_progress, on_question, cancel, grace_s
                 )
+                if kind == "result" and spoils and spoils(value):
+                    self.stop()
             except BaseException:
                 self.stop()
                 raise
@@ -122,6 +128,7 @@ def _await_end(
     seconds: float,
     memory_bytes: int,
     on_progress: Callable[[Any], None] | None,
+    on_question: Callable[[Any], Any] | None,
     cancel: threading.Event,
     grace_s: float,
 ) -> tuple[str, Any]:
@@ -133,6 +140,8 @@ def _await_end(
             return kind, value
         if kind == "ended":
             raise WorkerDied(f"crashed ({value[0]})", value[1])
+        if kind == "question" and on_question:
+            worker.submit(ANSWER, (on_question(value),))
         if not cancel.is_set():
             wanted_until = now
             if kind == "progress" and on_progress:

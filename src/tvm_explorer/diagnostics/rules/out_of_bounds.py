@@ -21,7 +21,9 @@ def explain(case: Case, finding: Finding) -> Problem:
     loops = [loop for stage in case.stages_in(finding) for loop in stage.outer_loops]
     advice = "If the computation itself reaches there, guard the index with te.if_then_else."
     even = remedies.even_splits(case, loops)
-    return from_finding(case, finding, "{stage} goes outside {buffer}", even, advice)
+    return from_finding(
+        case, finding, "Stage {stage} reaches outside buffer {buffer}", even, advice
+    )
 
 
 RULE = Rule("out-of-bounds", "error", explain=explain, kinds=(Kind.OUT_OF_BOUNDS,))

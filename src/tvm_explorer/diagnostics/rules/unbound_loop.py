@@ -80,9 +80,9 @@ def _remedies(case: Case, stage: StageNode, root: LoopNode | StageNode) -> Itera
         yield remedies.one_step(label, "bind_to_grid", root.ref, threads)
     if not on_chip and not root.parent:
         yield from itertools.islice(_joining(case, stage), 1)
-    if isinstance(root, LoopNode) and root.role == "spatial" and len(root.stages_below) > 1:
+    if chain and len(root.stages_below) > 1:
         yield remedies.one_step(f"Bind {root} to blockIdx.x", "bind", root.ref, "blockIdx.x")
-    if not chain or len(root.stages_below) > 1:
+    if not chain or len(root.stages_below) > 1 or stage.reduces:
         yield Remedy(f"Run {stage} on one thread", lambda draft: _on_one_thread(draft, root))
 
 
