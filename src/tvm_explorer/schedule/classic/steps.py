@@ -252,7 +252,8 @@ class _Translator:
         """TVM stores the result of a reduction across threads without the guard of a tail."""
         node = self._nest.stage(part.block)
         guarded = set(map(ir.identity, ir.variables(node.stmt.predicate)))
-        spatial = [loop for loop in node.scope_loops if loop.role == "spatial"]
+        loops = node.own_loops if node.scope == "local" else node.scope_loops
+        spatial = [loop for loop in loops if loop.role == "spatial" and loop.extent != 1]
         return len(node.writes) == 1 and any(ir.identity(loop.var) in guarded for loop in spatial)
 
     def _reduce_in_registers(
@@ -263,7 +264,7 @@ class _Translator:
         values = {"write_buffer_index": 0, "storage_scope": "local"}
         (block,) = self._take("cache_write", line, block=part.block, **values)
         copy = _Part(block, _in_order(spatial))
-        copy.loops = self._first_loops(copy, attached=False)
+        copy.loops = self._first_loops(copy, attached=True)
         self._reshape_all(_restricted(stage, False), copy, bound, line, False)
         self._mark([m for m in stage.marks if m.axes[0] in copy.loops], copy.loops)
         innermost = copy.loops[self._leaves(stage, copy)[-1]]
