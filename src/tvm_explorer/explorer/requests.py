@@ -16,15 +16,18 @@ from tvm_explorer.explorer.model import Explorer
 from tvm_explorer.explorer.offers import Choice, Group
 from tvm_explorer.explorer.page_state import fix_id
 from tvm_explorer.explorer.previews import compared
+from tvm_explorer.explorer.run_requests import RunRequests
 from tvm_explorer.schedule.primitives import PRIMITIVES
 from tvm_explorer.schedule.steps import Loop, Stage, Step, Steps
 from tvm_explorer.workers import WorkerDied
 
 Object = dict[str, Any]
 _MOST_PREPARED = 40
+# On a long loop these take seconds to lower, and the next preview would wait for them.
+_NEVER_PREPARED = {"unroll", "vectorize"}
 
 
-class _Requests:
+class _Requests(RunRequests):
     """One public method a request, whose annotations are the payload's types."""
 
     def __init__(self, explorer: Explorer) -> None:
@@ -36,17 +39,18 @@ class _Requests:
     def menu(self, subject: Object) -> dict[str, Any]:
         self._explorer.views.stop_preparing()
         document = self._explorer.document
-        title, groups = document.ask(backend.ahead(), "menu", _subject(subject))
+        title, groups = document.ask(backend.at_once(), "menu", _subject(subject))
         likely = itertools.islice(_likeliest_first(groups), _MOST_PREPARED)
         documents = [document.with_steps((*document.steps, *choice.steps)) for choice in likely]
         self._explorer.views.prepare(documents, len(document.steps))
         return {"title": title, "groups": [self._group(group) for group in groups]}
 
     def typed(self, subject: Object, group: str, text: str) -> dict[str, Any]:
-        return self._choice(self._ask("typed", _subject(subject), group, text))
+        ask = self._explorer.document.ask
+        return self._choice(ask(backend.at_once(), "typed", _subject(subject), group, text))
 
     def places(self, subject: Object) -> dict[str, Any]:
-        found = self._ask("places", _subject(subject))
+        found = self._explorer.document.ask(backend.at_once(), "places", _subject(subject))
         return {key: self._choice(choice) for key, choice in found.items()}
 
     def preview(self, action: Object) -> dict[str, Any]:
@@ -111,12 +115,6 @@ class _Requests:
     def export(self) -> dict[str, str]:
         return {"script": self._ask("export")}
 
-    def benchmark(self, sizes: Object) -> None:
-        self._explorer.benchmarks.start(self._explorer.document, self._explorer.label, sizes)
-
-    def cancel(self) -> None:
-        self._explorer.benchmarks.cancel()
-
     def _ask(self, job: str, *arguments: Any) -> Any:
         return self._explorer.document.ask(backend.ahead(), job, *arguments)
 
@@ -172,5 +170,6 @@ def _subject(subject: dict[str, Any]) -> Loop | Stage:
 
 def _likeliest_first(groups: list[Group]) -> list[Choice]:
     """The first choice of each group, then the second of each, and so on."""
-    columns = ([c for c in group.choices if c.refusal is None] for group in groups)
+    quick = (group for group in groups if group.primitive not in _NEVER_PREPARED)
+    columns = ([c for c in group.choices if c.refusal is None] for group in quick)
     return [choice for row in itertools.zip_longest(*columns) for choice in row if choice]

@@ -43,6 +43,10 @@ class Lane:
         worker = self._worker
         return worker is not None and worker.ready.is_set() and worker.alive
 
+    @property
+    def busy(self) -> bool:
+        return self._turn.locked()
+
     def start(self) -> WorkerProcess:
         """Have a worker, without waiting for its imports."""
         with self._starting:
