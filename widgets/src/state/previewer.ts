@@ -6,7 +6,7 @@ import { messageOf, type Reply } from "./connection";
 import type { Store } from "./store";
 
 /** A pointer on its way elsewhere asks for nothing, and so leaves Python to work ahead. */
-const CROSSING_MS = 25;
+const CROSSING_MS = 40;
 /** A check takes a core for a while, so it waits for the pointer to rest. */
 const REST_MS = 250;
 

@@ -10,7 +10,7 @@ export function ProblemCard({ problem, full }: { problem: Problem; full?: boolea
   const cause = step === null ? undefined : ui.store.history.value.steps[step];
   const source = [
     full && problem.rule,
-    step !== null && cause && `since step ${step + 1}, ${cause.label}`,
+    step !== null && cause && `step ${step + 1}: ${cause.label}`,
     line !== null && `line ${line}`,
   ].filter(Boolean);
   return (
@@ -19,7 +19,8 @@ export function ProblemCard({ problem, full }: { problem: Problem; full?: boolea
         <Icon name={severity} />
       </span>
       <div>
-        {problem.message} {source.length > 0 && <span class="tx-muted">{source.join(" · ")}</span>}
+        {problem.message}
+        {source.length > 0 && <div class="tx-muted tx-source">{source.join(" · ")}</div>}
         {problem.advice && <div class="tx-muted">{problem.advice}</div>}
         <div class="tx-fixes">
           {fixes.map(({ id, label }) => (
