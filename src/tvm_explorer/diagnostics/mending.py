@@ -1,6 +1,7 @@
 """Tries remedies, and keeps those that remove their problem and add no error."""
 
 import contextlib
+import itertools
 import math
 import time
 from collections import Counter
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from tvm_explorer import words
 from tvm_explorer.diagnostics.case import Case
+from tvm_explorer.diagnostics.remedies import without
 from tvm_explorer.diagnostics.rule import Remedy, Report
 from tvm_explorer.diagnostics.undoing import undoing_remedies
 from tvm_explorer.diagnostics.verdict import is_decided, verdict
@@ -118,9 +120,14 @@ def mend_all(case: Case) -> Steps:
     whole = Budget(_MEND_ALL_S)
     while errors := _errors(case):
         searches = (fixes_for(case, error, whole.part(400), most=1) for error in errors)
-        if not (fixes := next(filter(None, searches), None)):
+        best = None
+        for fix in itertools.chain.from_iterable(searches):
+            best = fix if best is None or fix.lost < best.lost else best
+            if not best.lost:
+                break
+        if best is None:
             break
-        case = fixes[0].case
+        case = best.case
         report_progress(case.steps)
     return case.steps
 
@@ -149,13 +156,25 @@ def _attempt(case: Case, remedy: Remedy) -> Attempt | None:
 
 
 def _taken(case: Case, remedy: Remedy) -> Draft | None:
-    """TVM binds no loop around a decomposed reduction, so what it refuses is tried before that."""
-    splits = [m.index for m in case.replay.moves if m.step.primitive == "decompose_reduction"]
-    for place in (len(case.steps), *reversed(splits)):
+    for earlier, later in _places(case):
         draft = case.draft()
-        later = draft.rewind(place)
+        draft.reset(earlier)
         with contextlib.suppress(StepRefused, IndexError):
             remedy.take(draft)
             draft.reset((*draft.steps, *later))
             return draft
     return None
+
+
+def _places(case: Case) -> Iterator[tuple[Steps, Steps]]:
+    """The steps before and after a remedy.
+
+    TVM binds no loop around a decomposed reduction, so a remedy that it refuses at the end is
+    tried before the decomposition, and then with the decomposition put off until after it.
+    """
+    steps = case.steps
+    yield steps, ()
+    for move in reversed(case.replay.moves):
+        if move.step.primitive == "decompose_reduction":
+            yield steps[: move.index], steps[move.index :]
+            yield without(steps, move.index), (steps[move.index],)

@@ -8,11 +8,12 @@ from typing import Any
 from tvm_explorer.diagnostics.case import Case
 from tvm_explorer.diagnostics.rule import Remedy
 from tvm_explorer.schedule.draft import Draft
+from tvm_explorer.schedule.edits import follow_rename
 from tvm_explorer.schedule.labels import label_for
 from tvm_explorer.schedule.primitives.arguments import BLOCK_AXES, THREAD_AXES, VIRTUAL_AXES
 from tvm_explorer.schedule.primitives.loops import reordered
 from tvm_explorer.schedule.primitives.recipes import block_shape
-from tvm_explorer.schedule.steps import Loop, Step
+from tvm_explorer.schedule.steps import Loop, Step, Steps
 from tvm_explorer.schedule.tree import LoopNode, StageNode
 
 Factors = tuple[int | None, ...]
@@ -25,7 +26,17 @@ def one_step(label: str, primitive: str, *args: Any) -> Remedy:
 
 
 def removal(case: Case, index: int) -> Remedy:
-    return Remedy(f"Remove “{case.steps[index].label}”", lambda draft: draft.remove([index]))
+    label = f"Remove “{case.steps[index].label}”"
+    return Remedy(label, lambda draft: draft.reset(without(draft.steps, index)))
+
+
+def without(steps: Steps, index: int) -> Steps:
+    """decompose_reduction renames its stage, so later steps get the old name back."""
+    step, later = steps[index], steps[index + 1 :]
+    if step.primitive == "decompose_reduction":
+        name = step.get("block").name
+        later = tuple(follow_rename(other, f"{name}_update", name) for other in later)
+    return (*steps[:index], *later)
 
 
 def changing(label: str, index: int, **changes: Any) -> Remedy:

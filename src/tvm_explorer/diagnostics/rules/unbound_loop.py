@@ -26,6 +26,8 @@ from tvm_explorer.lowering.origins import stage_number
 from tvm_explorer.schedule import ir
 from tvm_explorer.schedule.draft import Draft
 from tvm_explorer.schedule.primitives.recipes import DEFAULT_THREADS, free_spatial_loops
+from tvm_explorer.schedule.replay import Move
+from tvm_explorer.schedule.steps import Stage
 from tvm_explorer.schedule.tree import LoopNode, StageNode
 
 
@@ -84,6 +86,26 @@ def _remedies(case: Case, stage: StageNode, root: LoopNode | StageNode) -> Itera
         yield remedies.one_step(f"Bind {root} to blockIdx.x", "bind", root.ref, "blockIdx.x")
     if not chain or len(root.stages_below) > 1 or stage.reduces:
         yield Remedy(f"Run {stage} on one thread", lambda draft: _on_one_thread(draft, root))
+
+    for move in case.replay.moves:
+        if move.step.primitive == "decompose_reduction" and stage.ref in _halves(move):
+            yield _on_one_thread_before(move)
+
+
+def _halves(move: Move) -> list[Stage]:
+    return [stage.ref for stage in move.after.nest.stages if stage.ref not in move.before.nest]
+
+
+def _on_one_thread_before(move: Move) -> Remedy:
+    """A decomposed reduction can no longer be bound, but it can be put in a kernel beforehand."""
+    whole = move.before.nest.stage(move.step.get("block"))
+
+    def take(draft: Draft) -> None:
+        later = draft.rewind(move.index)
+        _on_one_thread(draft, _host_root(whole))
+        draft.reset((*draft.steps, *later))
+
+    return Remedy(f"Run {whole} on one thread", take)
 
 
 def _joining(case: Case, stage: StageNode) -> Iterator[Remedy]:
