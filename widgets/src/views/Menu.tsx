@@ -1,5 +1,6 @@
 // All that can be done to one loop or stage, flat, so that any step is two clicks away.
 
+import { useComputed } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { focus, rootOf } from "../interaction/focus";
 import { onMenuKey } from "../interaction/menuKeys";
@@ -93,7 +94,6 @@ export function Menu({ subject }: { subject: Subject }) {
 }
 
 function Group({ subject, group }: { subject: Subject; group: MenuGroup }) {
-  const ui = useUi();
   const closed = group.placeholder === null && group.choices.every(({ refusal }) => refusal);
   return (
     <div class="tx-group" role="group" aria-label={group.label} data-closed={closed || undefined}>
@@ -102,25 +102,34 @@ function Group({ subject, group }: { subject: Subject; group: MenuGroup }) {
       </span>
       <div class="tx-choices">
         {group.choices.map((choice) => (
-          <button
-            key={choice.label}
-            type="button"
-            class="tx-choice"
-            role="menuitem"
-            tabIndex={-1}
-            data-meaning={choice.refusal ? undefined : meaningOf(choice.label)}
-            aria-disabled={choice.refusal !== null}
-            aria-description={choice.refusal ?? undefined}
-            onPointerEnter={() => ui.previewer.show(choice)}
-            onFocus={() => ui.previewer.show(choice)}
-            onClick={() => choice.refusal || ui.choose(choice)}
-          >
-            {choice.label}
-          </button>
+          <Item key={choice.label} choice={choice} />
         ))}
         {group.placeholder !== null && <TypedArgument subject={subject} group={group} />}
       </div>
     </div>
+  );
+}
+
+function Item({ choice }: { choice: Choice }) {
+  const ui = useUi();
+  // It stays marked while the pointer is between choices, since its preview stays too.
+  const previewed = useComputed(() => ui.previewer.outlook.value?.choice === choice || undefined);
+  return (
+    <button
+      type="button"
+      class="tx-choice"
+      role="menuitem"
+      tabIndex={-1}
+      data-previewed={previewed}
+      data-meaning={choice.refusal ? undefined : meaningOf(choice.label)}
+      aria-disabled={choice.refusal !== null}
+      aria-description={choice.refusal ?? undefined}
+      onPointerEnter={() => ui.previewer.show(choice)}
+      onFocus={() => ui.previewer.show(choice)}
+      onClick={() => choice.refusal || ui.choose(choice)}
+    >
+      {choice.label}
+    </button>
   );
 }
 
