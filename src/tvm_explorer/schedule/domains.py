@@ -1,5 +1,8 @@
 """The part of each axis that an attached stage covers in one turn of the loop that it is in."""
 
+from functools import lru_cache
+from typing import Any
+
 import tvm
 
 from tvm_explorer.schedule import ir
@@ -7,11 +10,13 @@ from tvm_explorer.schedule.tree import Axis, LoopNode, StageNode
 
 
 def axis_domain(stage: StageNode, axis: Axis) -> str:
+    return _domain(axis, tuple(loop.stmt for loop in stage.own_loops))
+
+
+@lru_cache(maxsize=1024)
+def _domain(axis: Axis, loops: tuple[Any, ...]) -> str:
     analyzer = tvm.sym.Analyzer()
-    ranges = {
-        loop.var: tvm.sym.IntervalSet(loop.stmt.min, loop.stmt.min + loop.stmt.extent - 1)
-        for loop in stage.own_loops
-    }
+    ranges = {n.loop_var: tvm.sym.IntervalSet(n.min, n.min + n.extent - 1) for n in loops}
     covered = analyzer.int_set(axis.value, ranges)
     start, end = analyzer.simplify(covered.min_value), analyzer.simplify(covered.max_value + 1)
     return f"[{ir.text(start)}, {ir.text(end)})"

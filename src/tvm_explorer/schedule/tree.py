@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from tvm_explorer.schedule import ir
@@ -136,6 +136,21 @@ class Axis:
     uses: frozenset[int]
 
 
+@lru_cache(maxsize=1024)
+def _axes(realize: Any) -> list[Axis]:
+    """Cached, because a step in a nest leaves most of its stages the very same objects."""
+    return [
+        Axis(
+            str(axis.var.name).removeprefix("v_"),
+            axis.iter_type == _REDUCE,
+            value,
+            axis.dom.extent,
+            frozenset(map(ir.identity, ir.variables(value))),
+        )
+        for axis, value in zip(realize.block.iter_vars, realize.iter_values, strict=True)
+    ]
+
+
 @dataclass(eq=False, repr=False)
 class StageNode(Node):
     ref: Stage = field(init=False)
@@ -158,16 +173,7 @@ class StageNode(Node):
 
     @cached_property
     def axes(self) -> list[Axis]:
-        return [
-            Axis(
-                str(axis.var.name).removeprefix("v_"),
-                axis.iter_type == _REDUCE,
-                value,
-                axis.dom.extent,
-                frozenset(map(ir.identity, ir.variables(value))),
-            )
-            for axis, value in zip(self.block.iter_vars, self.stmt.iter_values, strict=True)
-        ]
+        return _axes(self.stmt)
 
     @cached_property
     def reduces(self) -> bool:

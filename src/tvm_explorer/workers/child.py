@@ -1,5 +1,6 @@
 """The worker's side: runs pickled jobs from standard input until that closes."""
 
+import gc
 import importlib
 import os
 import pickle
@@ -75,6 +76,8 @@ def serve(preload: list[str]) -> None:
     threading.Thread(target=_read_jobs, args=(requests, jobs), daemon=True).start()
     for module in preload:
         importlib.import_module(module)
+    # Or a full collection over all that was imported would land on some click.
+    gc.freeze()
     _send("ready", None)
     while True:
         job, arguments = jobs.get()

@@ -1,6 +1,6 @@
 """The loop nest."""
 
-from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,7 +10,7 @@ from tvm_explorer.explorer.ids import id_of
 from tvm_explorer.schedule import ir
 from tvm_explorer.schedule.domains import axis_domain, loop_domain
 from tvm_explorer.schedule.nest import Nest
-from tvm_explorer.schedule.tree import AnyNode, LoopNode, StageNode
+from tvm_explorer.schedule.tree import AnyNode, LoopNode, Origin, StageNode
 
 _LONGEST_BODY = 400
 _drawn: WeakKeyDictionary[AnyNode, dict[str, Any]] = WeakKeyDictionary()
@@ -59,20 +59,29 @@ def _loop(loop: LoopNode) -> dict[str, Any]:
         "domain": loop_domain(loop),
         "annotations": _annotations(loop),
         "stage": id_of(loop.owner.ref) if loop.owner else "",
-        "origin": asdict(loop.origin),
+        "origin": _origin(loop.origin),
     }
 
 
-def _stage(stage: StageNode) -> dict[str, Any]:
-    stores = [] if stage.children else ir.collect(stage.block.body, tirx.BufferStore)
+@lru_cache(maxsize=1024)
+def _body(block: Any) -> str:
     # A statement printed by itself comes after declarations of all that it uses.
+    stores = ir.collect(block.body, tirx.BufferStore)
     body = "; ".join(store.script().rpartition("\n")[2] for store in stores)
+    return body if len(body) <= _LONGEST_BODY else body[:_LONGEST_BODY] + "…"
+
+
+def _origin(origin: Origin) -> dict[str, Any]:
+    return {**vars(origin), "parents": [_origin(parent) for parent in origin.parents]}
+
+
+def _stage(stage: StageNode) -> dict[str, Any]:
     axes = stage.axes if stage.attached_at else []
     return {
         "type": "stage",
         "id": id_of(stage.ref),
         "name": stage.name,
         "scope": stage.scope,
-        "body": body if len(body) <= _LONGEST_BODY else body[:_LONGEST_BODY] + "…",
+        "body": "" if stage.children else _body(stage.block),
         "domains": [{"axis": axis.name, "domain": axis_domain(stage, axis)} for axis in axes],
     }
