@@ -6,12 +6,15 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from tvm_explorer import words
 from tvm_explorer.diagnostics.diagnostic import Diagnostic, errors_in
 from tvm_explorer.errors import ExplorerError
-from tvm_explorer.explorer import backend
+from tvm_explorer.explorer import backend, tuner
+from tvm_explorer.explorer.bench import Bench
+from tvm_explorer.explorer.benchmarks import benchmarked
 from tvm_explorer.explorer.document import Document
 from tvm_explorer.explorer.files import open_file, open_one
 from tvm_explorer.workers import WorkerDied
@@ -64,25 +67,64 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     command(check, "+")
-    command(export, 1).add_argument("--fix", action="store_true", help="apply fixes first")
-    command(bench, "+").add_argument(
-        "--shape",
-        metavar="n=512",
-        type=_sizes,
-        action="extend",
-        default=[],
-        help="a value for a symbolic size; repeat it, or separate several with commas",
+    exporting = command(export, 1)
+    exporting.add_argument("--fix", action="store_true", help="apply fixes first")
+    exporting.add_argument("--auto", action="store_true", help="schedule it afresh, with dlight")
+    exporting.add_argument(
+        "--tune", metavar="SECONDS", type=_seconds, help="search this long for the fastest schedule"
     )
+    for running in (exporting, command(bench, "+")):
+        running.add_argument(
+            "--shape",
+            metavar="n=512",
+            type=_sizes,
+            action="extend",
+            default=[],
+            help="a value for a symbolic size or a scalar; repeat it, or separate them with commas",
+        )
+        running.add_argument(
+            "--input",
+            metavar="A=a.npy",
+            type=_array,
+            action="append",
+            default=[],
+            help="your own values for an input, in place of random ones",
+        )
     command(doctor, 0)
     return parser
 
 
-def _sizes(text: str) -> list[tuple[str, int]]:
+def _sizes(text: str) -> list[tuple[str, float]]:
     try:
         pairs = [part.split("=") for part in text.split(",")]
-        return [(name.strip(), int(value)) for name, value in pairs]
+        return [(name.strip(), _number(value)) for name, value in pairs]
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text} is not like n=512") from None
+
+
+def _number(text: str) -> float:
+    return int(text) if text.strip().lstrip("+-").isdecimal() else float(text)
+
+
+def _seconds(text: str) -> float:
+    try:
+        tuner.check_seconds(float(text))
+    except (ValueError, ExplorerError):
+        raise argparse.ArgumentTypeError(f"{text} is not a number of seconds above 0") from None
+    return float(text)
+
+
+def _array(text: str) -> tuple[str, Any]:
+    import numpy as np
+
+    name, equals, path = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} is not like A=a.npy")
+    try:
+        with Path(path).open("rb") as file:
+            return name.strip(), np.lib.format.read_array(file)
+    except (OSError, ValueError) as error:
+        raise argparse.ArgumentTypeError(f"{path} is not a NumPy array: {error}") from None
 
 
 def check(options: Any) -> int:
@@ -107,6 +149,12 @@ def export(options: Any) -> int:
     document = _one(path, options)
     if options.fix:
         document = document.mended()
+    if options.tune:
+        winner = tuner.tune(_bench(options), document, options.tune, _print_aside)
+        _print_aside(winner)
+        document = document.with_steps(winner.steps)
+    elif options.auto:
+        document = Bench().auto_scheduled(document)
     print(document.ask(backend.CHECKS, "export"), end="")
     errors = errors_in(document.diagnose()) if options.fix else document.refused_steps()
     for line in _described(path, errors, False):
@@ -118,26 +166,31 @@ def bench(options: Any) -> int:
     """Build, check the values and time. Exits 1 for a wrong kernel, 2 if there is no device."""
 
     def answer(path: str) -> Answer:
-        document = _one(path, options)
-        measured = document.benchmark(dict(options.shape))
-        fields: dict[str, Any] = {"target": document.target, "device": measured.device or None}
-        fields |= {"correct": measured.correct, "note": measured.note}
-        if not measured.correct or measured.median_s is None:
-            return FAULTY, fields, f"{path}: wrong for {document.target}. {measured.note}"
-        fields |= {"median_s": measured.median_s, "spread_s": measured.spread_s}
-        time = f"{measured.median_s * 1e3:.4g} ms ± {(measured.spread_s or 0) * 1e3:.2g}"
-        text = f"{path}: {time}, right values, {document.target} on {measured.device}"
-        return OK, fields, f"{text}. {measured.note}" if measured.note else text
+        result = benchmarked(_bench(options), _one(path, options), path)
+        fields = result.as_json()
+        if result.correct is None:
+            return NOT_RUN, {"error": fields.pop("note"), **fields}, str(result)
+        return OK if result.correct else FAULTY, fields, str(result)
 
     return _for_each_file(options, answer)
 
 
 def doctor(options: Any) -> int:
     """Say which targets can be built and run here, and how to enable the others."""
-    for found in backend.RUNS.call("tvm_explorer.runners.devices:survey", seconds=120):
+    for found in backend.survey():
         state = f"runs on {found.device}" if found.device else f"builds only. {found.remedy}"
         print(f"{found.target:8} {state if found.can_build else f'does not build. {found.remedy}'}")
+    print("browser  runs on your browser's GPU, from the widget: choose the target browser.")
+    print("boards   run through TVM's RPC: add -tracker=HOST:PORT -key=KEY to a target.")
     return OK
+
+
+def _bench(options: Any) -> Bench:
+    return Bench(dict([*options.shape, *options.input]))
+
+
+def _print_aside(value: object) -> None:
+    print(value, file=sys.stderr, flush=True)
 
 
 def _one(path: str, options: Any) -> Document:

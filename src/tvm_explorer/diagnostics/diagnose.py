@@ -42,6 +42,11 @@ def compare(before: Case, after: Case) -> dict[str, list[str]]:
     }
 
 
+def step_at_fault(case: Case, report: Report) -> int | None:
+    known = report.problem.step
+    return _first_step_with(case, report, Budget(_BLAME_S)) if known is None else known
+
+
 def _first_step_with(case: Case, report: Report, budget: Budget) -> int | None:
     """A step after which the problem is there and before which it is not."""
 

@@ -4,12 +4,13 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import psutil
 
 from tvm_explorer.errors import ExplorerError
+from tvm_explorer.runners.results import Availability
 from tvm_explorer.schedule.program import Program
 from tvm_explorer.schedule.steps import Steps
 from tvm_explorer.workers import Lane, WorkerDied
@@ -67,10 +68,20 @@ RUNS = _worker(1800, int(0.8 * psutil.virtual_memory().total), grace_s=0)
 """Runs kernels and users' files."""
 
 
+def another(like: Worker) -> Worker:
+    """With the same limits and a process of its own, which the caller must stop."""
+    return replace(like, lane=Lane((_JOBS,)))
+
+
 def ahead() -> Worker:
     """While its own worker starts, that of the clicks stands in."""
     AHEAD.lane.start()
     return AHEAD if AHEAD.lane.warm else STEPS
+
+
+@functools.cache
+def survey() -> list[Availability]:
+    return list(RUNS.call("tvm_explorer.runners.devices:survey", seconds=120))
 
 
 def at_once() -> Worker:

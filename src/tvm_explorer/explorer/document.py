@@ -1,15 +1,14 @@
 """One function with its steps and target, and what can be asked of it without a history."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tvm_explorer.diagnostics.diagnostic import Diagnostic
 from tvm_explorer.errors import ExplorerError
 from tvm_explorer.explorer import backend
-from tvm_explorer.explorer.backend import CHECKS, RUNS, Worker
-from tvm_explorer.runners.results import Measurement
+from tvm_explorer.explorer.backend import CHECKS, Worker
 from tvm_explorer.schedule.program import Program
 from tvm_explorer.schedule.steps import Steps
 from tvm_explorer.targets import target_text
@@ -82,17 +81,3 @@ class Document:
             return self.with_steps(self.ask(worker, "mend", on_progress=reached.append))
         except WorkerDied:
             return self.with_steps(reached[-1])
-
-    def benchmark(
-        self,
-        sizes: Mapping[str, int],
-        on_progress: Callable[[str], None] | None = None,
-        cancel: threading.Event | None = None,
-    ) -> Measurement:
-        try:
-            measured: Measurement = self.ask(
-                RUNS, "benchmark", dict(sizes), on_progress=on_progress, cancel=cancel
-            )
-        except WorkerDied as death:
-            return Measurement("", False, None, None, f"The run {death}.")
-        return measured

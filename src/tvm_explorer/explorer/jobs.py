@@ -1,6 +1,6 @@
 """What workers do. Nothing is lost with a worker: every job names its whole schedule."""
 
-from collections.abc import Mapping
+import pkgutil
 from typing import Any
 
 import tvm
@@ -8,18 +8,16 @@ from cachetools import LRUCache
 
 from tvm_explorer.diagnostics import diagnose as diagnosing
 from tvm_explorer.diagnostics.case import Case, Cases
-from tvm_explorer.diagnostics.diagnostic import Diagnostic, errors_in
+from tvm_explorer.diagnostics.diagnostic import Diagnostic
 from tvm_explorer.diagnostics.mending import mend_all
 from tvm_explorer.diagnostics.rule import Report
 from tvm_explorer.diagnostics.rules import refused_step
-from tvm_explorer.diagnostics.verdict import verdict
 from tvm_explorer.errors import StepRefused
 from tvm_explorer.explorer.backend import UnknownProgram
 from tvm_explorer.explorer.views import menus
 from tvm_explorer.explorer.views.code import code_view
 from tvm_explorer.explorer.views.whole import whole_view
 from tvm_explorer.runners import measure
-from tvm_explorer.runners.results import Measurement
 from tvm_explorer.schedule.export import export_script
 from tvm_explorer.schedule.importing import import_trace
 from tvm_explorer.schedule.program import Program
@@ -31,7 +29,7 @@ _programs: LRUCache[str, Cases] = LRUCache(8)
 
 
 def run(job: str, program: Program | str, steps: Steps, target: str, *arguments: Any) -> Any:
-    """Call one of the functions below. A program that was sent before may be given by its key."""
+    """Call a function below, or "module:function". A program sent before may be given by key."""
     if isinstance(program, Program):
         _programs[program.key] = Cases(program)
         program = program.key
@@ -39,7 +37,8 @@ def run(job: str, program: Program | str, steps: Steps, target: str, *arguments:
         raise UnknownProgram
     cases = _programs[program]
     cases.replayer.register_intrinsics()
-    return globals()[job](cases.get(steps, parse_target(target)), *arguments)
+    function = pkgutil.resolve_name(job) if ":" in job else globals()[job]
+    return function(cases.get(steps, parse_target(target)), *arguments)
 
 
 def open_program(case: Case, program: Program) -> tuple[Steps | None, str, list[str]]:
@@ -97,14 +96,6 @@ def refused_steps(case: Case) -> list[Diagnostic]:
 
 def foresee(case: Case, added: Steps) -> dict[str, list[str]]:
     return diagnosing.compare(case, case.with_steps((*case.steps, *added)))
-
-
-def benchmark(case: Case, sizes: Mapping[str, int]) -> Measurement:
-    report_progress("Checking")
-    if errors := errors_in([report.diagnostic(case) for report in verdict(case)]):
-        return Measurement("", False, None, None, errors[0].message)
-    reference = case.replay.reference
-    return measure.measure(reference, case.lowering, case.target, sizes, report_progress)
 
 
 menu, typed, places, mend = menus.menu, menus.typed, menus.places, mend_all

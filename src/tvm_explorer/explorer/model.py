@@ -5,17 +5,18 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tvm_explorer import words
 from tvm_explorer.diagnostics.diagnostic import Diagnostic, Fix
 from tvm_explorer.errors import ExplorerError, StepRefused
 from tvm_explorer.explorer.backend import STEPS
-from tvm_explorer.explorer.benchmarks import Benchmarks, Result
+from tvm_explorer.explorer.benchmarks import Benchmarks, as_plain
 from tvm_explorer.explorer.checker import Checker
 from tvm_explorer.explorer.document import Document
 from tvm_explorer.explorer.page_state import PageState
 from tvm_explorer.explorer.previews import View, Views, compared
+from tvm_explorer.explorer.results import Result
 from tvm_explorer.schedule.history import History, Place
 from tvm_explorer.schedule.primitives import PRIMITIVES
 from tvm_explorer.schedule.primitives.declaration import Primitive
@@ -23,6 +24,10 @@ from tvm_explorer.schedule.program import Program
 from tvm_explorer.schedule.steps import Steps
 from tvm_explorer.targets import target_text
 from tvm_explorer.workers import WorkerDied
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
 
 
 class Explorer:
@@ -42,7 +47,7 @@ class Explorer:
         self._moving = threading.RLock()
         self._showing = threading.RLock()
         self.checker = Checker(self._changed)
-        self.benchmarks = Benchmarks(self._changed)
+        self.benchmarks = Benchmarks(self, self._changed)
         self.page = PageState()
         self.checker.start(self.view["key"], self._opened)
 
@@ -71,8 +76,9 @@ class Explorer:
         return self.checker.wait()
 
     @property
-    def results(self) -> list[Result]:
-        return list(self.benchmarks.results)
+    def results(self) -> pandas.DataFrame:
+        """One row for each measurement. `restore` takes a row's index."""
+        return self.benchmarks.table()
 
     @property
     def mod(self) -> Any:
@@ -86,7 +92,9 @@ class Explorer:
         return str(self._ask("export"))
 
     def code(self, pane: str = "lowered") -> str:
-        """The text of "scheduled", "lowered", "source", or the module after a pass of that name."""
+        """The text of "scheduled", "lowered", "source", "ptx", or the module after that pass."""
+        if pane == "ptx":
+            return str(self.benchmarks.ask("ptx"))
         ids = {p["label"]: p["id"] for p in reversed(self.view["panes"])}
         lines = self._ask("code", ids.get(pane, pane))["lines"]
         return "\n".join(line["text"] for line in lines if line.get("change") != "removed")
@@ -186,9 +194,51 @@ class Explorer:
         other = self.document_at(self.history.find(variant))
         return compared(self.view, self.views.get_anyway(other))
 
-    def benchmark(self, sizes: Mapping[str, int] | None = None, **more_sizes: int) -> Result:
-        """Build, check the values and time. Symbolic sizes need values: `benchmark(n=512)`."""
-        return self.benchmarks.run(self.document, self.label, {**(sizes or {}), **more_sizes})
+    def go_to(
+        self, steps: Steps, target: str, name: str | None = None, only_from: Document | None = None
+    ) -> None:
+        """Move to a whole other schedule, or only name it if this is no longer `only_from`."""
+        with self._moving:
+            place = replace(self.history.place.with_steps(steps), target=target)
+            if name:
+                self._show(self.view, lambda: self.history.variants.update({name: place}))
+            if only_from in (None, self.document):
+                self._visit(place)
+
+    def benchmark(self, given: Mapping[str, Any] | None = None, /, **more: Any) -> Result | None:
+        """Build, check the values and time. Give sizes and inputs by name: `n=512, A=array`.
+
+        On the browser's GPU this, `sweep` and `tune` return None at once, and go on behind.
+        """
+        return self.benchmarks.run_on_device(self.benchmarks.benchmark(), {**(given or {}), **more})
+
+    def use_inputs(self, **arrays: Any) -> None:
+        """Have all later runs, clicked ones too, take these arrays. With none, random ones."""
+        self.benchmarks.inputs = as_plain(arrays)
+
+    def auto_schedule(self) -> None:
+        """Replace the steps with dlight's, or with plainer ones where those would be faulty."""
+        self.benchmarks.run(self.benchmarks.auto_schedule())
+
+    def sweep(
+        self, ranges: Mapping[str, Any] | None = None, /, *, sizes: Any = None, **more: Any
+    ) -> pandas.DataFrame | None:
+        """Time all combinations of split factors, named by loop: `i_1=[8, 16], j_1="4..64"`."""
+        job = self.benchmarks.sweep({**(ranges or {}), **more})
+        numbers = self.benchmarks.run_on_device(job, sizes)
+        return None if numbers is None else self.benchmarks.table(numbers)
+
+    def tune(self, seconds: float = 60, **given: Any) -> Result | None:
+        """Search with MetaSchedule, and move to the fastest right schedule."""
+        return self.benchmarks.run_on_device(self.benchmarks.tune(seconds), given)
+
+    def restore(self, result: Result | int) -> None:
+        """Go to the schedule and target of a result, or of that row of `results`."""
+        self.benchmarks.restore(result)
+
+    def plot(self, kind: str = "history") -> Figure:
+        """Of the current target's results: "history", "roofline" or "sweep"."""
+        return self.benchmarks.plot(kind)
 
     @property
     def label(self) -> str:

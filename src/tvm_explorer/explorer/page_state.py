@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from tvm_explorer.diagnostics.diagnostic import Diagnostic, Fix
@@ -39,7 +38,9 @@ class PageState:
             "history": _history(explorer.history),
             "check": {"key": check.key, "phase": phase, "problems": [*map(_problem, diagnostics)]},
             "benchmarking": explorer.benchmarks.progress,
-            "results": [asdict(result) for result in explorer.benchmarks.results],
+            "results": [result.for_page for result in explorer.benchmarks.results],
+            "failure": explorer.benchmarks.failure,
+            "ceilings": list(explorer.benchmarks.ceilings),
         }
         self._last = {
             name: self._last[name] if name in self._last and self._last[name] == part else part

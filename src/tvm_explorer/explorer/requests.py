@@ -16,6 +16,7 @@ from tvm_explorer.explorer.model import Explorer
 from tvm_explorer.explorer.offers import Choice, Group
 from tvm_explorer.explorer.page_state import fix_id
 from tvm_explorer.explorer.previews import compared
+from tvm_explorer.explorer.run_requests import RunRequests
 from tvm_explorer.schedule.primitives import PRIMITIVES
 from tvm_explorer.schedule.steps import Loop, Stage, Step, Steps
 from tvm_explorer.workers import WorkerDied
@@ -26,7 +27,7 @@ _MOST_PREPARED = 40
 _NEVER_PREPARED = {"unroll", "vectorize"}
 
 
-class _Requests:
+class _Requests(RunRequests):
     """One public method a request, whose annotations are the payload's types."""
 
     def __init__(self, explorer: Explorer) -> None:
@@ -113,12 +114,6 @@ class _Requests:
 
     def export(self) -> dict[str, str]:
         return {"script": self._ask("export")}
-
-    def benchmark(self, sizes: Object) -> None:
-        self._explorer.benchmarks.start(self._explorer.document, self._explorer.label, sizes)
-
-    def cancel(self) -> None:
-        self._explorer.benchmarks.cancel()
 
     def _ask(self, job: str, *arguments: Any) -> Any:
         return self._explorer.document.ask(backend.ahead(), job, *arguments)

@@ -37,7 +37,8 @@ class ExplorerWidget(anywidget.AnyWidget):
         self._picture_name = self._picture.name
         self._publish()
         super().__init__()
-        self.on_msg(lambda _widget, message, _buffers: self._receive(message))
+        self.on_msg(lambda _widget, message, buffers: self._receive(message, buffers))
+        explorer.benchmarks.page.send = self.send
         explorer.subscribe(self._publish)
         self._publish()  # A verdict may have come in meanwhile.
 
@@ -54,9 +55,11 @@ class ExplorerWidget(anywidget.AnyWidget):
             self._picture.close()
             self._explorer.close()
 
-    def _receive(self, message: object) -> None:
+    def _receive(self, message: object, buffers: list[memoryview]) -> None:
         if message == {"picture": "resend"}:
             self._picture.send_to_page()
+        elif isinstance(message, dict) and "gpu" in message:
+            self._explorer.benchmarks.page.receive(message, buffers)
         else:
             self._dispatcher.receive(message)
 

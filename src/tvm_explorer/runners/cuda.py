@@ -16,7 +16,7 @@ from tvm_explorer.runners.tvm_runtime import TvmProgram, environment
 from tvm_explorer.targets import Target, present
 
 INSTALL = 'run `pip install ".[cuda]"` in the project\'s folder'
-_OLDEST_CAPABILITY = 75
+OLDEST_CAPABILITY = 75
 
 
 def open_runner(target: Target) -> "CudaRunner":
@@ -26,7 +26,7 @@ def open_runner(target: Target) -> "CudaRunner":
     device = present.tvm_device("cuda", target.device_index or 0)
     if device is None:
         raise NoDevice("TVM finds no CUDA device; it needs a GPU with driver 580 or newer.")
-    if int(device.compute_version.replace(".", "")) < _OLDEST_CAPABILITY:
+    if int(device.compute_version.replace(".", "")) < OLDEST_CAPABILITY:
         raise NoDevice(f"CUDA 13 cannot compile for {device.device_name}; use the target opencl.")
     return CudaRunner(device, target)
 

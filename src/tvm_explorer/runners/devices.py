@@ -20,9 +20,20 @@ _ADAPTERS = {
 
 def open_runner(target: Target) -> Runner:
     """Raises `NoDevice`."""
-    adapter = importlib.import_module(f"{__package__}.{_ADAPTERS[target.kind]}")
+    name = "rpc" if target.boards else "browser" if target.in_browser else _ADAPTERS[target.kind]
+    adapter = importlib.import_module(f"{__package__}.{name}")
     runner: Runner = adapter.open_runner(target)
     return runner
+
+
+def count_devices(target: Target) -> int:
+    """How many kernels can be measured at once. Raises `NoDevice`."""
+    if target.boards:
+        from tvm_explorer.runners.rpc import count_boards
+
+        return count_boards(target.boards)
+    open_runner(target)
+    return 1
 
 
 def best_target() -> str:

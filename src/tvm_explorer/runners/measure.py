@@ -12,6 +12,7 @@ from tvm_explorer.lowering.launch_plan import HostAccess, size_variables
 from tvm_explorer.lowering.pipeline import Lowering
 from tvm_explorer.runners.adapter import Image, KernelFailed, Program, Runner, gist
 from tvm_explorer.runners.devices import open_runner
+from tvm_explorer.runners.given import Inputs
 from tvm_explorer.runners.memory import require_room
 from tvm_explorer.runners.reference import Reference, Trial, reference_for
 from tvm_explorer.runners.results import Measurement
@@ -40,6 +41,8 @@ def measure(
     target: Target,
     sizes: Mapping[str, Number],
     progress: Callable[[str], None],
+    inputs: Inputs | None = None,
+    patience_s: float = math.inf,
 ) -> Measurement:
     """A kernel that does not build, does not launch or differs from `original` gets no time.
 
@@ -48,7 +51,7 @@ def measure(
     runner = open_runner(target)
     check_sizes([original, lowering.scheduled], sizes)
     try:
-        return _check_and_time(original, lowering, runner, sizes, progress)
+        return _check_and_time(original, lowering, runner, sizes, progress, inputs, patience_s)
     except (KernelFailed, HostAccess) as failure:
         return Measurement(runner.device, correct=False, note=str(failure))
 
@@ -59,6 +62,8 @@ def _check_and_time(
     runner: Runner,
     sizes: Mapping[str, Number],
     progress: Callable[[str], None],
+    inputs: Inputs | None,
+    patience_s: float,
 ) -> Measurement:
     tensors = tensors_of(lowering.scheduled, sizes)
     _require_same_tensors(tensors, tensors_of(original, sizes))
@@ -68,7 +73,7 @@ def _check_and_time(
     progress("Building")
     program = runner.build(lowering, sizes)
     intermediates = [Tensor(it.name, (it.elements,), it.dtype) for it in program.intermediates]
-    reference = reference_for(original, sizes)
+    reference = reference_for(original, sizes, inputs)
     require_room(tensors, intermediates, runner.memory)
     require_room(tensors, reference.intermediates, None)
     progress("Computing the reference")
@@ -76,9 +81,9 @@ def _check_and_time(
     progress("Checking the values")
     for trial in trials:
         if difference := _try(program, reference, trial, tensors, intermediates):
-            return Measurement(runner.device, correct=False, note=difference)
+            return Measurement(runner.device, correct=False, note=difference, wrong_values=True)
     progress("Timing")
-    median_s, spread_s = time_program(program)
+    median_s, spread_s = time_program(program, patience_s)
     return Measurement(runner.device, True, median_s, spread_s, _caveat(reference))
 
 
@@ -122,7 +127,9 @@ def _contents(image: Image, tensor: Tensor) -> Array:
 
 
 def _caveat(reference: Reference) -> str | None:
-    if reference.relative_error < _LOOSE_TOLERANCE or reference.trials[-1].exact:
+    if not reference.has_finite_results:
+        return "On these inputs some right values are NaN or infinite, and so could hide a mistake."
+    if reference.relative_error < _LOOSE_TOLERANCE or any(it.exact for it in reference.trials):
         return None
     return (
         f"Rounding allows these values to differ by {min(reference.relative_error, 1):.0%}, "

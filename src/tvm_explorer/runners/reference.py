@@ -10,8 +10,10 @@ import tvm
 import tvm_ffi
 from tvm import tirx
 
+from tvm_explorer.errors import ExplorerError
 from tvm_explorer.lowering.arithmetic import Number
 from tvm_explorer.runners import samples, tolerance
+from tvm_explorer.runners.given import Inputs
 from tvm_explorer.runners.serial import (
     compile_serial,
     serial_function,
@@ -40,8 +42,8 @@ class Trial:
 class Reference:
     """Making one allocates and computes nothing."""
 
-    def __init__(self, func: tirx.PrimFunc, sizes: Mapping[str, Number]) -> None:
-        self.func, self.sizes = func, dict(sizes)
+    def __init__(self, func: tirx.PrimFunc, sizes: Mapping[str, Number], inputs: Inputs) -> None:
+        self.func, self.sizes, self.inputs = func, dict(sizes), inputs
         self._serial = serial_function(func, sizes)
         self.tensors = tensors_of(func, sizes)
         self._buffers = tensors_of(self._serial, {})
@@ -49,6 +51,19 @@ class Reference:
         self._usage = read_usage(without_blocks(self._serial))
         self._elementwise_error = tolerance.elementwise_error(self._usage)
         self.relative_error = self._elementwise_error + tolerance.summation_error(self._usage)
+        for position in inputs.keys() & (self._usage.written_first - self._usage.read):
+            raise ExplorerError(
+                f"{self.tensors[position].name} is an output, so it takes no array."
+            )
+
+    @cached_property
+    def has_finite_results(self) -> bool:
+        """Random inputs are chosen for it; the user's own are as they are."""
+        trial = self._inexact_trial
+        results = (
+            new for old, new in zip(trial.before, trial.after, strict=True) if new is not old
+        )
+        return not (self.inputs and any(map(_count_not_finite, results)))
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -57,7 +72,8 @@ class Reference:
         count = len(self.tensors)
         trials = [Trial(before, after[:count], [self.relative_error] * count, exact=False)]
         if self._could_hide_a_term(after) and (exact := self._exact_trial()):
-            trials.append(exact)
+            # The last trial's values are those that are timed.
+            trials.insert(0 if self.inputs else 1, exact)
         return trials
 
     def first_difference(
@@ -74,6 +90,10 @@ class Reference:
             if mismatch:
                 return tolerance.explain(mismatch, tensors[position], actual, expected)
         return None
+
+    @property
+    def _inexact_trial(self) -> Trial:
+        return next(trial for trial in self.trials if not trial.exact)
 
     @cached_property
     def _compiled(self) -> Any:
@@ -106,7 +126,7 @@ class Reference:
             choices.insert(1, (samples.FLOAT_SAMPLERS[0], outputs - self._usage.read))
         best = None
         for floats, unwritten in choices:
-            before = self._inputs(floats, unwritten)
+            before = [self.inputs.get(*pair) for pair in enumerate(self._inputs(floats, unwritten))]
             after = self._run(self._compiled, before)
             bad = sum(map(_count_not_finite, after[: len(before)]))
             if best is None or bad < best[0]:
@@ -142,7 +162,7 @@ class Reference:
         No formula covers cancellation, exponentials of sums or a close argmax, so this is measured,
         but only once a result has failed the plain tolerance.
         """
-        trial, program = self.trials[0], compile_serial(with_random_rounding(self._serial))
+        trial, program = self._inexact_trial, compile_serial(with_random_rounding(self._serial))
         step = 2 * tolerance.coarsest_roundoff(self._usage)
         moves = [np.zeros(tensor.shape, np.float32) for tensor in self.tensors]
         for attempt in range(8 if self._usage.steps < _QUICK_STEPS else 2):
@@ -169,13 +189,20 @@ def _count_not_finite(array: Array) -> int:
 _recent: list[Reference] = []
 
 
-def reference_for(func: tirx.PrimFunc, sizes: Mapping[str, Number]) -> Reference:
+def reference_for(
+    func: tirx.PrimFunc, sizes: Mapping[str, Number], inputs: Inputs | None = None
+) -> Reference:
     """The cached reference if there is one. Older ones make room for it."""
-    found = next(
-        (it for it in _recent if it.sizes == sizes and tvm_ffi.structural_equal(it.func, func)),
-        None,
-    )
-    reference = found or Reference(func, sizes)
+    arrays = inputs or {}
+
+    def serves(old: Reference) -> bool:
+        return (
+            (old.sizes, old.inputs.keys()) == (sizes, arrays.keys())
+            and tvm_ffi.structural_equal(old.func, func)
+            and all(np.array_equal(_bytes(old.inputs[at]), _bytes(arrays[at])) for at in arrays)
+        )
+
+    reference = next(filter(serves, _recent), None) or Reference(func, sizes, arrays)
     others = [it for it in _recent if it is not reference]
     _recent[:] = [*others[-_CACHE_ENTRIES:], reference]
     while _recent[1:] and sum(it.nbytes for old in _recent for it in old.tensors) > _CACHE_BYTES:

@@ -11,9 +11,8 @@ from tvm import s_tir, tirx
 
 from tvm_explorer.errors import ExplorerError
 from tvm_explorer.lowering.arithmetic import Number, call_name
-from tvm_explorer.lowering.launch_plan import bind_sizes
 from tvm_explorer.runners.adapter import gist
-from tvm_explorer.runners.signature import is_float
+from tvm_explorer.runners.signature import is_float, specialized
 from tvm_explorer.targets import parse_target
 
 _NEEDS_THREADS = ("tvm_storage_sync", "tvm_thread_allreduce", "tvm_warp_", "tvm_mma_", "ptx")
@@ -28,11 +27,8 @@ def serial_function(func: tirx.PrimFunc, sizes: Mapping[str, Number]) -> tirx.Pr
 
     The intermediates are parameters so that the caller can fill them, and look at them afterwards.
     """
-    constants = {
-        variable: tirx.const(value, str(variable.ty.dtype))
-        for variable, value in bind_sizes(func, sizes).items()
-    }
-    buffers, body = list(filter(tirx.is_buffer_var, func.params)), func.body
+    fixed = specialized(func, sizes)
+    buffers, body = list(fixed.params), fixed.body
     if isinstance(body, s_tir.SBlockRealize):
         root = body.block
         buffers += root.alloc_buffers
@@ -40,7 +36,6 @@ def serial_function(func: tirx.PrimFunc, sizes: Mapping[str, Number]) -> tirx.Pr
         body = s_tir.SBlockRealize([], True, bare)
     attributes = {"global_symbol": "main", "s_tir": True, "tirx.noalias": True}
     callbacks = [
-        (tvm.ir.Var, lambda variable: constants.get(variable, variable)),
         (tirx.buffer.BufferType, _in_global_scope),
         (tirx.For, _plain_loop),
         (tirx.AttrStmt, _without_attribute),

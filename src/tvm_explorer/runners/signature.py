@@ -7,6 +7,8 @@ from typing import Any
 
 import ml_dtypes  # noqa: F401  (teaches NumPy the names of bfloat16 and the 8-bit floats)
 import numpy as np
+import tvm
+import tvm_ffi
 from numpy.typing import NDArray
 from tvm import tirx
 
@@ -40,6 +42,17 @@ def tensors_of(func: tirx.PrimFunc, sizes: Mapping[str, Number]) -> list[Tensor]
     """The buffer parameters, in order."""
     values = bind_sizes(func, sizes)
     return [_tensor(buffer, values) for buffer in func.params if tirx.is_buffer_var(buffer)]
+
+
+def specialized(func: tirx.PrimFunc, sizes: Mapping[str, Number]) -> tirx.PrimFunc:
+    """`func` with constants for its sizes and scalars, taking only its buffers."""
+    constants = {
+        variable: tirx.const(value, str(variable.ty.dtype))
+        for variable, value in bind_sizes(func, sizes).items()
+    }
+    buffers = list(filter(tirx.is_buffer_var, func.params))
+    whole = tirx.PrimFunc(buffers, func.body, attrs=func.attrs)
+    return tvm_ffi.structural_map(whole, (tvm.ir.Var, lambda var: constants.get(var, var)))
 
 
 def _tensor(buffer: Any, values: Mapping[Any, Number]) -> Tensor:

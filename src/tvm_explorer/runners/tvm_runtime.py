@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import tvm
@@ -30,8 +30,14 @@ class TvmProgram:
     intermediates: Sequence[Intermediate] = ()  # The host function allocates its own.
 
     def __init__(
-        self, func: tirx.PrimFunc, target: Any, device: Any, sizes: Mapping[str, Number]
+        self,
+        func: tirx.PrimFunc,
+        target: Any,
+        device: Any,
+        sizes: Mapping[str, Number],
+        load: Callable[[Any], Any] | None = None,
     ) -> None:
+        """`load` takes the built module to where a remote `device` is."""
         self._parameters = func.params
         self._tensors = tensors_of(func, sizes)
         self._values = bind_sizes(func, sizes)
@@ -44,6 +50,8 @@ class TvmProgram:
                 self._module = tirx.build(func.with_attr("global_symbol", "main"), target)
         except Exception as error:
             raise KernelFailed(f"The kernel does not build: {gist(error)}") from None
+        if load:
+            self._module = load(self._module)
 
     def run(self, images: Sequence[Image]) -> None:
         self._arguments = []
@@ -65,5 +73,10 @@ class TvmProgram:
             raise KernelFailed(f"The kernel does not run: {gist(error)}") from None
 
     def time(self, number: int, repeats: int) -> list[float]:
+        if not repeats:
+            return []
         timer = self._module.time_evaluator("main", self._device, number=number, repeat=repeats)
-        return list(timer(*self._arguments).results)
+        try:
+            return list(timer(*self._arguments).results)
+        except RuntimeError as error:
+            raise KernelFailed(f"The kernel does not run again: {gist(error)}") from None

@@ -1,15 +1,15 @@
 """WebGPU through wgpu, driven by the launch plan: TVM's own WebGPU runtime needs a browser."""
 
 import functools
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from tvm_explorer.lowering.arithmetic import Number
-from tvm_explorer.lowering.launch_plan import BufferArgument, Launch, LaunchPlan, ScalarArgument
+from tvm_explorer.lowering.launch_plan import LaunchPlan
 from tvm_explorer.lowering.pipeline import Lowering
+from tvm_explorer.runners import wgsl
 from tvm_explorer.runners.adapter import (
     Image,
     KernelFailed,
@@ -26,8 +26,6 @@ try:
     import wgpu
 except ImportError:
     wgpu = None
-
-_BLOCKS_AN_AXIS = 65535
 
 
 def open_runner(target: Target) -> "WebGpuRunner":
@@ -66,7 +64,7 @@ class WebGpuRunner:
     def build(self, lowering: Lowering, sizes: Mapping[str, Number]) -> "WebGpuProgram":
         plan = plan_of(lowering, sizes)
         sources = kernel_sources(lowering)
-        if "enable f16;" in "".join(sources.values()) and "shader-f16" not in self._device.features:
+        if wgsl.needs_float16(sources) and "shader-f16" not in self._device.features:
             raise NoDevice(f"{self.device} has no float16; this needs a device with shader-f16.")
         try:
             pipelines = {name: self._pipeline(name, source) for name, source in sources.items()}
@@ -75,16 +73,9 @@ class WebGpuRunner:
         return WebGpuProgram(self._device, plan, pipelines)
 
     def _pipeline(self, name: str, source: str) -> Any:
-        # The automatic layout would leave out a buffer that the kernel declares and never uses.
-        kinds = {
-            "var<storage, read>": "read-only-storage",
-            "var<storage, read_write>": "storage",
-            "var<uniform>": "uniform",
-        }
-        declared = [kinds[it] for line in source.splitlines() for it in kinds if it in line]
         entries = [
             {"binding": binding, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
-            for binding, kind in enumerate(declared)
+            for binding, kind in enumerate(wgsl.binding_types(source))
         ]
         device = self._device
         group = device.create_bind_group_layout(entries=entries)
@@ -97,14 +88,15 @@ class WebGpuRunner:
 class WebGpuProgram:
     def __init__(self, device: Any, plan: LaunchPlan, pipelines: Mapping[str, Any]) -> None:
         self.intermediates = plan.intermediates
-        self._device, self._launches, self._pipelines = device, plan.launches, pipelines
+        self._device, self._pipelines = device, pipelines
+        self._dispatches = [wgsl.dispatch_of(launch) for launch in plan.launches]
         self._groups: list[Any] = []
 
     def run(self, images: Sequence[Image]) -> None:
         usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC
         try:
             buffers = [self._device.create_buffer_with_data(data=it, usage=usage) for it in images]
-            self._groups = [self._bind(launch, buffers) for launch in self._launches]
+            self._groups = [self._bind(dispatch, buffers) for dispatch in self._dispatches]
             self._seconds(1)
             for image, buffer in zip(images, buffers, strict=True):
                 image[:] = np.frombuffer(self._device.queue.read_buffer(buffer), np.uint8)
@@ -114,15 +106,11 @@ class WebGpuProgram:
     def time(self, number: int, repeats: int) -> list[float]:
         return [self._seconds(number) / number for _ in range(repeats)]
 
-    def _bind(self, launch: Launch, buffers: Sequence[Any]) -> Any:
-        """The buffers in order, then one uniform with the scalars and the last block's index."""
-        scalars = [it for it in launch.arguments if isinstance(it, ScalarArgument)]
-        scalars.append(ScalarArgument(launch.grid[0] - 1, "uint32"))
-        packed = b"".join(np.array(it.value, it.dtype).tobytes() for it in scalars)
-        bound = [buffers[it.index] for it in launch.arguments if isinstance(it, BufferArgument)]
-        bound.append(self._device.create_buffer_with_data(data=packed, usage="UNIFORM"))
+    def _bind(self, dispatch: wgsl.Dispatch, buffers: Sequence[Any]) -> Any:
+        bound = [buffers[index] for index in dispatch.buffers]
+        bound.append(self._device.create_buffer_with_data(data=dispatch.uniform, usage="UNIFORM"))
         return self._device.create_bind_group(
-            layout=self._pipelines[launch.kernel].get_bind_group_layout(0),
+            layout=self._pipelines[dispatch.kernel].get_bind_group_layout(0),
             entries=[{"binding": at, "resource": {"buffer": it}} for at, it in enumerate(bound)],
         )
 
@@ -138,12 +126,10 @@ class WebGpuProgram:
                 "end_of_pass_write_index": 1,
             }
         )
-        for launch, group in list(zip(self._launches, self._groups, strict=True)) * number:
-            # The kernel finds its block along x as z * gridDim.x + x.
-            layers = math.ceil(launch.grid[0] / _BLOCKS_AN_AXIS)
-            commands.set_pipeline(self._pipelines[launch.kernel])
+        for dispatch, group in list(zip(self._dispatches, self._groups, strict=True)) * number:
+            commands.set_pipeline(self._pipelines[dispatch.kernel])
             commands.set_bind_group(0, group)
-            commands.dispatch_workgroups(math.ceil(launch.grid[0] / layers), launch.grid[1], layers)
+            commands.dispatch_workgroups(*dispatch.workgroups)
         commands.end()
         encoder.resolve_query_set(clock, 0, 2, ticks, 0)
         device.queue.submit([encoder.finish()])

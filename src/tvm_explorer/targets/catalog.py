@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+BROWSER = "webgpu -device=browser"
+
 
 @dataclass(frozen=True)
 class CatalogEntry:
@@ -33,7 +35,7 @@ _GROUPS = {
     "Mali": {"Arm Mali": "opencl -device=mali"},
     "Adreno": {"Qualcomm Adreno": "qcom/adreno-opencl"},
     "Metal": {"Any Metal GPU": "metal", "Apple M1": "apple/m1-gpu", "Apple M2": "apple/m2-gpu"},
-    "WebGPU": {"WebGPU": "webgpu"},
+    "WebGPU": {"WebGPU": "webgpu", "This browser's GPU": BROWSER},
     "CPU": {"Generic CPU": "llvm", "This machine's CPU": "llvm -mcpu=native"},
 }
 

@@ -14,6 +14,7 @@ KINDS = ("cuda", "opencl", "metal", "webgpu", "llvm")
 
 _ALIASES: dict[str, Options] = {
     "cpu": {"kind": "llvm"},
+    "browser": {"kind": "webgpu", "device": "browser"},
     "mali": {"kind": "opencl", "device": "mali"},
     "adreno": {"kind": "opencl", "device": "adreno"},
 }

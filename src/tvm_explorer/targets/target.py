@@ -10,6 +10,7 @@ from typing import Any
 
 from tvm_explorer.errors import ExplorerError
 from tvm_explorer.targets import present
+from tvm_explorer.targets.boards import Boards, take_boards
 from tvm_explorer.targets.limits import Limits, limits_for
 from tvm_explorer.targets.options import checked_options, did_you_mean, kind_of, literal_of, tags
 from tvm_explorer.targets.spelling import Options, read_options, write_options
@@ -29,6 +30,12 @@ class Target:
     """What an exported script gives to `tvm.target.Target`."""
     device_index: int | None = None
     """The device that the `from_device` option names."""
+    boards: Boards | None = None
+    """Where it runs, if not on this machine."""
+
+    @property
+    def in_browser(self) -> bool:
+        return self.kind == "webgpu" and "browser" in self.tvm.keys
 
     @property
     def is_gpu(self) -> bool:
@@ -45,12 +52,14 @@ class Target:
 def parse_target(text: str) -> Target:
     """Read a tag, a kind, a dict or the old `opencl -device=mali`, or raise `ExplorerError`."""
     typed = read_options(text)
+    boards, remote = take_boards(typed)
     base, stated = checked_options(typed)
     if {"kind", "tag", "keys"} <= typed.keys():
         base, stated = _as_first_written(base, stated)
     kind = kind_of(base)
     index = stated.get("from_device")
-    found = present.limits_of_device(kind, index) if index is not None else present.NOTHING
+    is_local = index is not None and boards is None
+    found = present.limits_of_device(kind, stated["from_device"]) if is_local else present.NOTHING
     if "arch" in stated:
         stated["arch"] = _checked_arch(stated["arch"])
     elif base == "cuda" and not found.options:
@@ -65,7 +74,8 @@ def parse_target(text: str) -> Target:
     literal = literal_of(base, options)
     target = _tvm_target(literal)
     limits = limits_for(json.loads(str(target)), _stated_limits(base, options), found.overrides)
-    return Target(write_options(base, stated), kind, limits, target, literal, index)
+    name = write_options(base, {**stated, **remote})
+    return Target(name, kind, limits, target, literal, index, boards)
 
 
 def _tvm_target(literal: str | Options) -> Any:

@@ -24,16 +24,24 @@ def unscheduled(case: Case) -> Case:
 
 def adopt(start: Case, sch: s_tir.Schedule) -> Steps | None:
     """The steps of `start`, then those of a schedule of its function. None if one is refused."""
-    lines = trace_lines(Past(sch, None))
-    reached = tvm.ir.save_json(start.nest.func.with_body(sch.mod["main"].body))
+    lines = tuple(line for line in trace_lines(Past(sch, None)) if not _is_search_note(line))
     # dlight begins by rewriting each stage's loops as they are, which only loses their names.
     needed = tuple(line for line in lines if not _is_identity_layout(line))
-    attempts = [(needed, reached)] * (needed != lines) + [(lines, None)]
+    attempts: list[tuple[tuple[TraceLine, ...], str | None]] = [(lines, None)]
+    if needed != lines:
+        reached = start.nest.func.with_body(sch.mod["main"].body)
+        attempts.insert(0, (needed, tvm.ir.save_json(reached)))
     for trace, scheduled in attempts:
         program = replace(start.replayer.program, trace=trace, scheduled=scheduled)
         if (steps := import_trace(start.replayer, program, start.steps)) is not None:
             return (*start.steps, *steps)
     return None
+
+
+def _is_search_note(line: TraceLine) -> bool:
+    """MetaSchedule's notes to its own later passes, whose steps follow in the trace."""
+    annotates = line.code.startswith(("sch.annotate(", "sch.unannotate("))
+    return annotates and "meta_schedule." in line.code
 
 
 def _is_identity_layout(line: TraceLine) -> bool:

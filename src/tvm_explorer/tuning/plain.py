@@ -28,8 +28,10 @@ def plain_steps(draft: Draft) -> Steps:
 
 
 def serial_steps(draft: Draft) -> Steps:
-    """In program order, which is slow and cannot race."""
+    """What is not a kernel yet runs on one thread, which is slow and cannot race."""
     for root in list(draft.nest.roots) if draft.target.is_gpu else ():
+        if any(getattr(node, "is_launch", False) for node in (root, *root.below())):
+            continue
         with contextlib.suppress(StepRefused):
             draft.do("bind", *draft.do("add_unit_loop", root.ref), "blockIdx.x")
     return draft.steps

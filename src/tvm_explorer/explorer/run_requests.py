@@ -1,0 +1,57 @@
+"""The page's requests about running kernels. Jobs only start; progress and results are state."""
+
+from typing import Any
+
+from tvm_explorer.errors import ExplorerError
+from tvm_explorer.explorer.backend import survey
+from tvm_explorer.explorer.model import Explorer
+
+Object = dict[str, Any]
+
+
+class RunRequests:
+    _explorer: Explorer
+
+    def benchmark(self, sizes: Object) -> None:
+        benchmarks = self._explorer.benchmarks
+        benchmarks.start(benchmarks.benchmark(), sizes)
+
+    def auto_schedule(self) -> None:
+        benchmarks = self._explorer.benchmarks
+        benchmarks.start(benchmarks.auto_schedule())
+
+    def sweep(self, ranges: Object, sizes: Object) -> None:
+        benchmarks = self._explorer.benchmarks
+        benchmarks.start(benchmarks.sweep(ranges), sizes)
+
+    def tune(self, seconds: int, sizes: Object) -> None:
+        benchmarks = self._explorer.benchmarks
+        benchmarks.start(benchmarks.tune(seconds), sizes)
+
+    def ceilings(self) -> None:
+        benchmarks = self._explorer.benchmarks
+        benchmarks.start(benchmarks.measure_ceilings())
+
+    def cancel(self) -> None:
+        self._explorer.benchmarks.cancel()
+
+    def restore(self, result: int) -> None:
+        self._explorer.restore(result)
+
+    def factors(self) -> Any:
+        return self._explorer.benchmarks.ask("factors")
+
+    def ptx(self) -> Any:
+        return self._explorer.benchmarks.ask("ptx")
+
+    def plot(self, kind: str) -> str:
+        if not self._explorer.benchmarks.results:
+            raise ExplorerError("Nothing has been timed yet.")
+        from tvm_explorer.explorer import plots
+
+        return plots.svg(self._explorer.benchmarks, self._explorer.target, kind)
+
+    def devices(self) -> Object:
+        return {
+            found.target: {"device": found.device, "remedy": found.remedy} for found in survey()
+        }
