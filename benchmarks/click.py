@@ -84,7 +84,8 @@ print(sch.mod.script())"""
     )
     row = kernel.get_by_role("treeitem", name=f"{workload.loop} ").first
     user.root.evaluate("(root) => root.scrollIntoView({ block: 'center' })")
-    row.hover()
+    user.root.get_by_text("Stages", exact=True).click()  # Makes its cell the active one.
+    row.scroll_into_view_if_needed()
     page.wait_for_timeout(SETTLE_MS)
     new_row = "[role=treeitem]"
     times["menu"] = time_click(user, row.bounding_box(), "[role=menuitem]")

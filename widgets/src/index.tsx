@@ -18,6 +18,7 @@ const widget: AnyWidget<Traits> = () => {
     render({ model, el }) {
       const ui = new Ui(store);
       const showPicture = replacePicture(model);
+      model.send({ view: "shown" });
       render(
         <UiContext.Provider value={ui}>
           <App />

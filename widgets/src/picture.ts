@@ -21,7 +21,6 @@ export function replacePicture(model: AnyModel<Traits>): () => void {
   const picture = `.${CSS.escape(model.get("_picture_name"))}`;
   style.textContent = `${picture}, .jp-OutputArea-child:has(> * > ${picture}) { display: none !important }`;
   document.head.append(style);
-  model.send({ picture: "resend" }); // The one that a reloaded page read from disk may be old.
   return () => style.remove();
 }
 

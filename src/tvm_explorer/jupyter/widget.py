@@ -12,6 +12,7 @@ from IPython.display import publish_display_data
 from tvm_explorer.explorer.model import Explorer
 from tvm_explorer.jupyter.dispatch import Dispatcher, to_json
 from tvm_explorer.jupyter.picture_output import PictureOutput
+from tvm_explorer.jupyter.warming import warm_up
 
 STATIC = Path(__file__).with_name("static")
 
@@ -56,8 +57,9 @@ class ExplorerWidget(anywidget.AnyWidget):
             self._explorer.close()
 
     def _receive(self, message: object, buffers: list[memoryview]) -> None:
-        if message == {"picture": "resend"}:
-            self._picture.send_to_page()
+        if message == {"view": "shown"}:
+            self._picture.send_to_page()  # The one that a reloaded page read from disk may be old.
+            warm_up(self._explorer)
         elif isinstance(message, dict) and "gpu" in message:
             self._explorer.benchmarks.page.receive(message, buffers)
         else:

@@ -126,6 +126,8 @@ function Item({ choice }: { choice: Choice }) {
       aria-description={choice.refusal ?? undefined}
       onPointerEnter={() => ui.previewer.show(choice)}
       onFocus={() => ui.previewer.show(choice)}
+      // Moving the focus to a button that is about to vanish would only delay the repaint.
+      onMouseDown={(event) => event.preventDefault()}
       onClick={() => choice.refusal || ui.choose(choice)}
     >
       {choice.label}
