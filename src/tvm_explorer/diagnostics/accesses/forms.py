@@ -6,7 +6,8 @@ import tvm
 from tvm import tirx
 
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Solver, Undecided
-from tvm_explorer.diagnostics.accesses.model.program import Access, Program
+from tvm_explorer.diagnostics.accesses.model import pairs
+from tvm_explorer.diagnostics.accesses.model.program import Access, Program, common_depth
 from tvm_explorer.diagnostics.accesses.model.reader import Symbols, read_program
 from tvm_explorer.diagnostics.accesses.values.dataflow import Dataflow
 from tvm_explorer.lowering.pipeline import Lowering
@@ -46,6 +47,37 @@ class Forms:
     @cached_property
     def dataflow(self) -> Dataflow:
         return Dataflow(self.structured, self.solver)
+
+    @cached_property
+    def reference_dataflow(self) -> Dataflow:
+        return Dataflow(self.reference, self.solver)
+
+    @cached_property
+    def has_serial_meaning(self) -> bool:
+        """Code in which threads hand values to each other has none, and is its own reference."""
+        reference = self.reference
+        if not reference.binds_threads or reference.synchronises:
+            return not reference.synchronises
+        return not any(
+            self._is_handed_over(store, load)
+            for storage in reference.storages
+            if storage.scope.startswith("shared")
+            for store in storage.stores
+            for load in storage.loads
+        )
+
+    def _is_handed_over(self, store: Access, load: Access) -> bool:
+        for level, loop in enumerate(store.loops[: common_depth(store, load)]):
+            if str(loop.tag).startswith("threadIdx") and loop.var in store.address.variables:
+                theirs = pairs.copies(store.variables_within(level))
+                from_another = pairs.meet(load, store, theirs) & pairs.differ([loop], theirs)
+                is_own = store in self.reference_dataflow.accumulations or (
+                    self.solver.is_impossible(from_another)
+                    or self.reference_dataflow.is_written_before(load, level + 1)
+                )
+                if not is_own:
+                    return True
+        return False
 
     @cached_property
     def _by_origin(self) -> dict[tuple[bool, int | str], list[Access]]:

@@ -13,7 +13,7 @@ from tvm_explorer.diagnostics.accesses.model.program import (
     Place,
     Storage,
 )
-from tvm_explorer.diagnostics.accesses.replay.writers import own_variables, whole_box
+from tvm_explorer.diagnostics.accesses.replay.writers import whole_box
 
 
 def who(place: Place, point: Point, blocks: bool = True) -> str:
@@ -139,7 +139,7 @@ def _scheduled_iteration(
         if key in known:
             box[loop.var] = known[key], known[key]
     address, size = access.address.at(point), middle.storage.size
-    order = list(dict.fromkeys([*by_stride(middle.address), *own_variables(middle)]))
+    order = list(dict.fromkeys([*by_stride(middle.address), *middle.variables]))
     copies = [loop for loop in middle.loops if loop.kind is LoopKind.VIRTUAL_THREAD]
     hits = is_zero(middle.address - address)
     if len(copies) == 1 and middle.storage.depth > middle.loops.index(copies[0]):

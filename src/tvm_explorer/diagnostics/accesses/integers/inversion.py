@@ -13,7 +13,7 @@ from tvm_explorer.diagnostics.accesses.integers.conditions import (
     is_zero,
     not_negative,
 )
-from tvm_explorer.diagnostics.accesses.integers.refutation import cuts
+from tvm_explorer.diagnostics.accesses.integers.refutation import cuts, follows, symbolic_cuts
 from tvm_explorer.diagnostics.accesses.integers.terms import (
     INFINITY,
     Atom,
@@ -110,9 +110,15 @@ class _System:
         pending = [(self._unknown_part(term), term) for term in self._equations]
         pending = [(part, term) for part, term in pending if part.parts]
         for part, term in sorted(pending, key=lambda pair: len(pair[0].parts)):
+            known = part - term
+            for size, coarse, fine in symbolic_cuts(part):
+                is_digit = follows(fine, self._facts) and follows(size - fine - 1, self._facts)
+                if is_digit and self._open.keys().isdisjoint(size.variables):
+                    self._equations.remove(term)
+                    self._equations += [coarse - known // size, fine - known % size]
+                    return True
             if not all(isinstance(atom, Var) for atom in part.parts):
                 continue
-            known = part - term
             if len(part.parts) == 1:
                 ((var, k),) = part.parts.items()
                 assert isinstance(var, Var)

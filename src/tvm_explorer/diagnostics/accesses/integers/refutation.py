@@ -1,5 +1,6 @@
 """A quick, incomplete test that a condition has no solution: intervals and mixed-radix digits."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from tvm_explorer.diagnostics.accesses.integers.conditions import (
@@ -14,9 +15,12 @@ from tvm_explorer.diagnostics.accesses.integers.conditions import (
 from tvm_explorer.diagnostics.accesses.integers.terms import (
     INFINITY,
     Bound,
+    Product,
     Term,
     Var,
     common_steps,
+    is_never_negative,
+    multiples_of,
 )
 
 _ROUNDS = 24
@@ -81,6 +85,21 @@ def cuts(term: Term, facts: Sequence[Term]) -> Iterable[tuple[int, Term, Bound, 
             yield step, coarse.without_remainders(), low, high
 
 
+def symbolic_cuts(term: Term) -> Iterable[tuple[Term, Term, Term]]:
+    """Ways to write a term as `step * coarse + fine`, where the step is a symbolic size."""
+    products = (atom for atom in term.parts if isinstance(atom, Product))
+    sizes = dict.fromkeys(f for atom in products for f in atom.factors if f.low >= 1)
+    for size in sizes:
+        coarse = multiples_of(size, term)
+        scale = math.gcd(coarse.constant, *coarse.parts.values())
+        yield size.term * scale, coarse // scale, term - size.term * coarse
+
+
+def follows(term: Term, facts: Sequence[Term]) -> bool:
+    """Whether the term is not negative."""
+    return is_never_negative(term) or upper_bound(-term, facts) <= 0
+
+
 def refutes(cond: Cond, cases: int = _CASES) -> bool:
     for _ in range(_ROUNDS):
         if cond.is_false or cond.is_true:
@@ -120,6 +139,10 @@ def _use_an_equation(cond: Cond) -> Cond | None:
                 pieces = is_zero(coarse - first) & is_zero(fine + first * step)
                 if equation not in pieces.conjuncts:
                     return pieces & rest
+        for size, coarse, fine in symbolic_cuts(term):
+            is_digit = follows(size - fine - 1, facts) and follows(size + fine - 1, facts)
+            if is_digit:
+                return is_zero(coarse) & is_zero(fine) & rest
     for equation in equations:
         rest = all_of(part for part in cond.conjuncts if part is not equation)
         if simpler := _eliminate(equation.term, rest):

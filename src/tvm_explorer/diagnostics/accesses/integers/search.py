@@ -6,6 +6,7 @@ from tvm_explorer.diagnostics.accesses.integers.conditions import Cond, Test
 from tvm_explorer.diagnostics.accesses.integers.terms import (
     Atom,
     Choice,
+    Opaque,
     Product,
     Quotient,
     Term,
@@ -36,6 +37,9 @@ def _atom_span(atom: Atom, box: Box) -> tuple[int, int]:
         ends = [1]
         for factor in atom.factors:
             ends = [x * y for x in (min(ends), max(ends)) for y in span(factor.term, box)]
+    elif isinstance(atom, Opaque):
+        point = {var: box[var][0] for var in atom.variables if box[var][0] == box[var][1]}
+        ends = [atom.at(point)] if len(point) == len(atom.variables) else [-(2**63), 2**63]
     else:
         assert isinstance(atom, Choice)
         holds = _holds(atom.cond, box)
@@ -81,6 +85,31 @@ def points(
         low, high = box[var]
         middle = high - 1 if holds or var not in cond.variables else (low + high) // 2
         stack += [{**box, var: (low, middle)}, {**box, var: (middle + 1, high)}]
+
+
+class Inverse:
+    """Lists the values of a term's variables that give it a certain value."""
+
+    def __init__(self, term: Term) -> None:
+        self._term, self._order = term, by_stride(term)
+        self._is_linear = all(type(atom) is Var for atom in term.parts)
+
+    def __call__(self, value: int, box: Box, tick: Callable[[], None]) -> Iterator[dict[Var, int]]:
+        if not self._is_linear:
+            return points(Cond(Test.ZERO, self._term - value), box, self._order, tick)
+        low, high = span(self._term, box)
+        found: list[tuple[int, tuple[int, ...]]] = [(value, ())] if low <= value <= high else []
+        for var in self._order:
+            tick()
+            k, (first, last) = self._term.parts[var], box[var]
+            low, high = low - min(k * first, k * last), high - max(k * first, k * last)
+            near, far = (high, low) if k > 0 else (low, high)
+            found = [
+                (rest - k * x, (*values, x))
+                for rest, values in found
+                for x in range(max(first, -((near - rest) // k)), min(last, (rest - far) // k) + 1)
+            ]
+        return (dict(zip(self._order, values, strict=True)) for _, values in found)
 
 
 def by_stride(term: Term) -> list[Var]:

@@ -1,6 +1,7 @@
 """Decides conditions within a deadline: by the quick test, by trying corners, and else by Z3."""
 
 import time
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from tvm_explorer.diagnostics.accesses.integers.terms import (
     INFINITY,
     Atom,
     Choice,
+    Opaque,
     Product,
     Quotient,
     Term,
@@ -70,11 +72,30 @@ class Solver:
         return all_of(part for part in cond.conjuncts if not self.implies(facts, part))
 
     def _decide(self, cond: Cond) -> Point | None:
-        if (corner := _holds_at_a_corner(cond)) is not None:
-            return corner
+        with suppress(Undecided):
+            if (corner := _holds_at_a_corner(cond)) is not None and not _is_opaque(cond):
+                return corner
         if refutes(cond):
             return None
-        return _ask_z3(cond, min(self._query_s, self.seconds_left))
+        example = _ask_z3(cond, min(self._query_s, self.seconds_left))
+        if example is not None and _is_opaque(cond):
+            raise Undecided("that depends on the data")
+        return example
+
+
+def _is_opaque(node: Cond | Term | Atom) -> bool:
+    match node:
+        case Cond():
+            return any(map(_is_opaque, (node.term, *node.parts)))
+        case Term():
+            return any(map(_is_opaque, node.parts))
+        case Quotient():
+            return _is_opaque(node.top) or _is_opaque(node.bottom)
+        case Product():
+            return any(map(_is_opaque, node.factors))
+        case Choice():
+            return any(map(_is_opaque, (node.cond, node.then, node.other)))
+    return isinstance(node, Opaque)
 
 
 def _holds_at_a_corner(cond: Cond) -> Point | None:
@@ -106,7 +127,7 @@ def _ask_z3(cond: Cond, seconds: float) -> Point | None:
     values = {declared.name(): model[declared].as_long() for declared in model.decls()
               if declared.name().startswith("v")}  # fmt: skip
     return {
-        var: values.get(script.names[var], int(max(var.low, min(var.high, 0))))
+        var: values.get(script.names.get(var), int(max(var.low, min(var.high, 0))))
         for var in cond.variables
     }
 

@@ -71,6 +71,8 @@ class Quotient(Atom):
         low, high = top.bounds
         if bottom.is_constant:
             low, high = (x if abs(x) == INFINITY else x // bottom.constant for x in (low, high))
+        elif bottom.bounds[0] >= 1 and high < 0:
+            high = -1
         elif bottom.bounds[0] >= 0:
             low, high = min(low, 0), max(high, 0)
         else:
@@ -147,11 +149,15 @@ class Choice(Atom):
         return f"({self.then} if {self.cond} else {self.other})"
 
 
-def _intern(kind: Callable[..., _AtomT], *fields: Any) -> _AtomT:
+class Opaque(Atom):
+    """A number of which nothing is known, but that it is the same wherever it stands."""
+
+
+def interned(kind: Callable[..., _AtomT], *fields: Any, **unkeyed: Any) -> _AtomT:
     key = (kind, *fields)
     atom: _AtomT | None = _atoms.get(key)
     if atom is None:
-        atom = _atoms[key] = kind(*fields)
+        atom = _atoms[key] = kind(*fields, **unkeyed)
     return atom
 
 
@@ -306,7 +312,7 @@ def below(name: str, extent: Term) -> Var:
 def choose(cond: Cond, then: Term, other: Term) -> Term:
     if cond.is_true or then == other:
         return then
-    return other if cond.is_false else _intern(Choice, cond, then, other).term
+    return other if cond.is_false else interned(Choice, cond, then, other).term
 
 
 def factors(atom: Atom) -> tuple[Atom, ...]:
@@ -315,7 +321,7 @@ def factors(atom: Atom) -> tuple[Atom, ...]:
 
 def _product(atoms: Iterable[Atom]) -> Atom:
     ordered = sorted(atoms, key=lambda atom: atom.rank)
-    return ordered[0] if len(ordered) == 1 else _intern(Product, *ordered)
+    return ordered[0] if len(ordered) == 1 else interned(Product, *ordered)
 
 
 def _spread(term: Term) -> Bound:
@@ -336,7 +342,7 @@ def _with_remainder(term: Term, quotient: Quotient) -> Iterable[Term]:
         top = quotient.top // (divisor // radix)
         shared = [(term.parts[atom], k) for atom, k in top.parts.items() if atom in term.parts]
         if shared:
-            zero = _intern(Remainder, top, number(radix)).term.plus(quotient.term, radix) - top
+            zero = interned(Remainder, top, number(radix)).term.plus(quotient.term, radix) - top
             for times in {m // k for m, k in [*shared, (-weight, radix)] if m % k == 0}:
                 yield term.plus(zero, times)
 
@@ -363,7 +369,7 @@ def _divide(top: Term, divisor: int) -> Term:
     if len(inner) == 1 and top.parts[inner[0]] == 1 and inner[0].bottom.is_constant:
         scale = inner[0].bottom.constant
         return _divide(inner[0].top.plus(top - inner[0].term, scale), divisor * scale)
-    return _intern(Quotient, top, number(divisor)).term
+    return interned(Quotient, top, number(divisor)).term
 
 
 def common_steps(term: Term, start: int = 0) -> list[int]:
@@ -375,7 +381,9 @@ def common_steps(term: Term, start: int = 0) -> list[int]:
 
 def _divide_symbolic(top: Term, bottom: Term) -> Term:
     if bottom.bounds[0] < 1:
-        return _intern(Quotient, top, bottom).term
+        return interned(Quotient, top, bottom).term
+    if (scale := math.gcd(bottom.constant, *bottom.parts.values())) > 1:
+        return top // scale // (bottom // scale)
     lead = max(bottom.parts, key=lambda atom: (len(factors(atom)), atom.rank))
     whole = ZERO
     for atom, k in top.parts.items():
@@ -387,7 +395,18 @@ def _divide_symbolic(top: Term, bottom: Term) -> Term:
         return whole
     if len(rest.parts) > len(top.parts):
         whole, rest = ZERO, top
-    return whole + _intern(Quotient, rest, bottom).term
+    quotient = interned(Quotient, rest, bottom)
+    return whole + (int(quotient.low) if quotient.low == quotient.high else quotient.term)
+
+
+def multiples_of(factor: Atom, term: Term) -> Term:
+    """The `x` in `term = factor * x + the parts without that factor`."""
+    total = ZERO
+    for atom, k in term.parts.items():
+        left = list(factors(atom))
+        if _take(left, factor):
+            total = total.plus(_product(left).term if left else ONE, k)
+    return total
 
 
 def _take(atoms: list[Atom], atom: Atom) -> bool:

@@ -3,7 +3,9 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
+from hashlib import blake2b
 
+PRIME = 2**61 - 1
 _OPERATIONS: dict[str, Callable[..., float]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -25,7 +27,19 @@ _OPERATIONS: dict[str, Callable[..., float]] = {
     "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
     **{
         name: getattr(math, name)
-        for name in ("exp", "log", "sqrt", "tanh", "erf", "sin", "cos", "pow", "fabs")
+        for name in (
+            "exp",
+            "log",
+            "sqrt",
+            "tanh",
+            "erf",
+            "sin",
+            "cos",
+            "pow",
+            "fabs",
+            "floor",
+            "ceil",
+        )
     },
 }
 
@@ -39,3 +53,14 @@ def compute(op: str, args: Sequence[float]) -> float:
         return float(_OPERATIONS[op](*args)) if op in _OPERATIONS else math.nan
     except (ArithmeticError, ValueError):
         return math.nan
+
+
+def digest(*parts: object) -> int:
+    """Evenly spread below `PRIME`, and the same in every run."""
+    return int.from_bytes(blake2b(repr(parts).encode(), digest_size=8).digest(), "big") % PRIME
+
+
+def sample_input(position: int, address: int, is_integer: bool) -> float:
+    """The one fixed choice of inputs for which witnesses are computed."""
+    drawn = digest(position, address)
+    return drawn % 97 + 1 if is_integer else 0.5 + drawn / PRIME

@@ -11,6 +11,7 @@ from tvm_explorer.diagnostics.accesses.integers import conditions as conds
 from tvm_explorer.diagnostics.accesses.integers.conditions import TRUE, Cond
 from tvm_explorer.diagnostics.accesses.integers.solver import Undecided
 from tvm_explorer.diagnostics.accesses.integers.terms import ONE, ZERO, Term, Var, choose, number
+from tvm_explorer.diagnostics.accesses.model.data import as_cond, as_term
 from tvm_explorer.diagnostics.accesses.model.expressions import (
     Constant,
     Elsewhere,
@@ -117,15 +118,13 @@ class ExpressionReader:
     def term(self, node: Any, what: str) -> Term:
         result = self.read(node)
         if not isinstance(result, Term):
-            raise Undecided(f"{what} depends on data, or is not integer arithmetic")
+            result = as_term(_as_value(result), self.program, what)
         self._note_width(result, node, what)
         return result
 
     def cond(self, node: Any) -> Cond:
         result = self.read(node)
-        if not isinstance(result, Cond):
-            raise Undecided("a branch depends on data")
-        return result
+        return result if isinstance(result, Cond) else as_cond(_as_value(result), self.program)
 
     def value(self, node: Any) -> Value:
         return _as_value(self.read(node))
@@ -206,6 +205,14 @@ class ExpressionReader:
         return apply(op, _as_value(a), _as_value(b))
 
     def _bitwise(self, op: str, a: Read, b: Read) -> Read:
+        if isinstance(a, Term) and isinstance(b, Term) and op in ("<<", ">>") and b.parts:
+            low, high = b.bounds
+            if low >= 0 and high < 64:
+                result = ZERO
+                for bits in range(int(low), int(high) + 1):
+                    shifted = a * (1 << bits) if op == "<<" else a // (1 << bits)
+                    result = choose(conds.is_zero(b - bits), shifted, result)
+                return result
         if isinstance(a, Term) and isinstance(b, Term) and b.is_constant and b.constant >= 0:
             if op in ("<<", ">>"):
                 return a * (1 << b.constant) if op == "<<" else a // (1 << b.constant)
@@ -272,6 +279,9 @@ class ExpressionReader:
             if isinstance(value, Term):
                 self._note_width(value, node.value, "an index")
                 self._note_width(value, node, "an index")
+                return value
+            source, source_size, _ = element_type(node.value.ty.dtype)
+            if name.startswith("int") and source.startswith("int") and source_size <= size:
                 return value
         return apply(f"cast {name}", _as_value(value))
 

@@ -80,6 +80,18 @@ class Storage:
     def size(self) -> Term:
         return math.prod(self.shape, start=ONE)
 
+    @property
+    def is_integer(self) -> bool:
+        return "float" not in self.dtype
+
+    def address_of(self, index: tuple[Term, ...]) -> Term:
+        if len(index) == 1:
+            return index[0]
+        total = ZERO
+        for term, extent in zip(index, self.shape, strict=True):
+            total = total * extent + term
+        return total
+
 
 @dataclass(eq=False)
 class Place:
@@ -125,12 +137,13 @@ class Access(Place):
 
     @cached_property
     def address(self) -> Term:
-        if len(self.index) == 1:
-            return self.index[0]
-        total = ZERO
-        for term, extent in zip(self.index, self.storage.shape, strict=True):
-            total = total * extent + term
-        return total
+        return self.storage.address_of(self.index)
+
+    @cached_property
+    def variables(self) -> tuple[Var, ...]:
+        """What tells its instances apart, in the order in which they count time."""
+        loops = (loop.var for loop in (*self.loops, *self.threads))
+        return *loops, *self.unrolled, *filter(None, [self.lane])
 
     def variables_within(self, level: int) -> list[Var]:
         """What tells its instances apart in one copy of the storage, below the first loops."""
@@ -177,6 +190,10 @@ class Program:
     """What the reader left out, as clauses."""
     symbols: frozenset[Var] = frozenset()
     assumed: Cond = TRUE
+    must_not_change: dict[Storage, str] = field(default_factory=dict)
+    """Arguments that were read as fixed data, each with the gap that a store to it would mean."""
+    reads_data: bool = False
+    """Whether an index or a guard depends on more than integer arithmetic."""
     binds_threads: bool = False
     synchronises: bool = False
 

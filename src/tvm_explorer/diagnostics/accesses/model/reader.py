@@ -1,5 +1,6 @@
 """Reads a TIR function, at any stage of lowering, into a `Program`."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -68,7 +69,9 @@ def read_program(
     reader = _Reader(serial, functions, check_time)
     reader.signature(func, symbols)
     reader.statement(func.body)
-    return reader.program
+    program = reader.program
+    program.gaps += [gap for storage, gap in program.must_not_change.items() if storage.stores]
+    return program
 
 
 class _Reader(ExpressionReader):
@@ -103,12 +106,20 @@ class _Reader(ExpressionReader):
             self.bound[key] = symbols.variables[rank].term
         self.program.symbols = frozenset(symbols.variables)
         for position, buffer in buffers.items():
-            offset = buffer.ty.elem_offset
-            if len(buffer.ty.strides) or not isinstance(offset, tirx.IntImm) or offset.value:
-                raise Undecided(f"the argument {buffer.name} has strides or an offset")
             storage = self.program.arguments[position] = self._allocate(buffer)
+            self._assume_dense(buffer, storage)
             storage.position = position
             self.program.assumed &= conds.all_of(conds.less(ZERO, n) for n in storage.shape)
+
+    def _assume_dense(self, buffer: Any, storage: Storage) -> None:
+        """Strides and an offset that the caller chooses are taken to be those of a whole array."""
+        dense = [math.prod(storage.shape[n + 1 :], start=ONE) for n in range(len(storage.shape))]
+        given = [(buffer.ty.elem_offset, ZERO), *zip(buffer.ty.strides, dense, strict=False)]
+        for node, usual in given:
+            if isinstance(node, tvm.ir.Var):
+                self.bound.setdefault(node.__chandle__(), usual)
+            if self.read(node) != usual:
+                raise Undecided(f"the argument {buffer.name} has strides or an offset")
 
     def statement(self, node: Any) -> None:
         self._check_time()

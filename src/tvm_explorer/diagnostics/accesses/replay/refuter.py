@@ -15,7 +15,6 @@ from tvm_explorer.diagnostics.accesses.model.expressions import loads_in
 from tvm_explorer.diagnostics.accesses.model.program import Access, Sharing, Storage
 from tvm_explorer.diagnostics.accesses.replay import witnesses
 from tvm_explorer.diagnostics.accesses.replay.tracer import Tracer
-from tvm_explorer.diagnostics.accesses.replay.writers import own_variables
 from tvm_explorer.diagnostics.accesses.values.proof import Doubt, Suspect
 
 _TRIED_SIZES = (2, 5, 37, 131)
@@ -31,7 +30,7 @@ def refute(forms: Forms, doubt: Doubt) -> Finding | None:
     if gaps := forms.kernels.gaps or forms.reference.gaps:
         raise Undecided(gaps[0])
     sizes = _sizes_to_try(forms, doubt.suspects)
-    complete = True
+    complete = not forms.kernels.reads_data
     for each in sizes:
         suspects = [s for s in doubt.suspects if forms.sizes_at(s.point) == each]
         search = _Search(forms, each, forms.solver.seconds_left / len(sizes))
@@ -105,7 +104,7 @@ class _Search:
         yield from (n * step % size for n in range(size))
 
     def _instances(self, store: Access) -> Iterator[Point]:
-        box, order = self._kernels.writers.box(store), own_variables(store)
+        box, order = self._kernels.writers.box(store), store.variables
         yield from points(store.guard, box, order, self._forms.solver.check_time)
 
     def _check_store(self, store: Access, point: Point) -> Finding | None:
@@ -121,15 +120,13 @@ class _Search:
         got = self._kernels.result(output, address)
         if got.undefined:
             return witnesses.unwritten_read(forms, self._kernels, got)
-        if forms.reference.synchronises:
+        if not forms.has_serial_meaning:
             return None
         want = self._reference.result(forms.reference.arguments[output.position], address)
         if got.fingerprint == want.fingerprint:
             return None
         if want.undefined:
-            # Threads that exchange values have no serial meaning; such code is its own reference.
-            self.is_complete &= forms.reference.binds_threads
-            return None
+            raise Undecided("the original function reads an element that it never wrote")
         self.is_complete = False
         return witnesses.Comparison(forms, self._kernels, output, address).finding(got, want)
 

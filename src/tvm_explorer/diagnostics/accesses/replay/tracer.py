@@ -20,7 +20,7 @@ from tvm_explorer.diagnostics.accesses.model.program import Access, Storage
 from tvm_explorer.diagnostics.accesses.model.reducers import Slot
 from tvm_explorer.diagnostics.accesses.replay import traces
 from tvm_explorer.diagnostics.accesses.replay.traces import Trace
-from tvm_explorer.diagnostics.accesses.replay.writers import Instance, Writers, own_variables
+from tvm_explorer.diagnostics.accesses.replay.writers import Instance, Writers
 
 _DEPTH = 24
 """How many stores deep Python's own stack is used."""
@@ -129,9 +129,9 @@ class Tracer:
             return traces.undefined((load, point))
         key = storage.position, address
         if key not in self._inputs:
-            self._inputs[key] = traces.given(*key, is_integer="float" not in storage.dtype)
+            self._inputs[key] = traces.given(*key, storage.is_integer)
         return self._inputs[key]
 
 
 def _key(access: Access, point: Point) -> tuple[object, ...]:
-    return access, *[point[var] for var in own_variables(access)]
+    return access, *[point[var] for var in access.variables]

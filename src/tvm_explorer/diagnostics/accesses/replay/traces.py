@@ -8,13 +8,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from hashlib import blake2b
 
-from tvm_explorer.diagnostics.accesses.model.arithmetic import compute
+from tvm_explorer.diagnostics.accesses.model.arithmetic import PRIME, compute, digest, sample_input
 from tvm_explorer.diagnostics.accesses.model.expressions import IDEMPOTENT, is_identity
 from tvm_explorer.diagnostics.accesses.replay.writers import Instance
 
-_PRIME = 2**61 - 1
 CONSTANT, INPUT, UNDEFINED, READ = "constant", "input", "undefined", "read"
 
 
@@ -52,7 +50,7 @@ class Trace:
             else:
                 distinct = sorted({term.fingerprint for term in self.terms(self.op)})
                 single = len(distinct) == 1
-                self._fingerprint = distinct[0] if single else _digest(self.op, *distinct)
+                self._fingerprint = distinct[0] if single else digest(self.op, *distinct)
         return self._fingerprint
 
     def terms(self, op: str) -> Iterator[Trace]:
@@ -76,31 +74,25 @@ class Trace:
                 stack += reversed(trace.args)
 
 
-def _digest(*parts: object) -> int:
-    return int.from_bytes(blake2b(repr(parts).encode(), digest_size=8).digest(), "big") % _PRIME
-
-
 def constant(number: float) -> Trace:
     trace = Trace(CONSTANT, (), number)
     if math.isfinite(number):
         top, bottom = number.as_integer_ratio()
-        trace._fingerprint = top * pow(bottom, -1, _PRIME) % _PRIME
+        trace._fingerprint = top * pow(bottom, -1, PRIME) % PRIME
     else:
-        trace._fingerprint = _digest(number)
+        trace._fingerprint = digest(number)
     return trace
 
 
 def given(position: int, address: int, is_integer: bool) -> Trace:
-    fingerprint = _digest(position, address)
-    number = fingerprint % 97 + 1 if is_integer else 0.5 + fingerprint / _PRIME
-    trace = Trace(INPUT, (), number)
-    trace.element, trace._fingerprint = (position, address), fingerprint
+    trace = Trace(INPUT, (), sample_input(position, address, is_integer))
+    trace.element, trace._fingerprint = (position, address), digest(position, address)
     return trace
 
 
 def undefined(read: Instance | None) -> Trace:
     trace = Trace(UNDEFINED)
-    trace.read, trace._fingerprint = read, _digest(UNDEFINED)
+    trace.read, trace._fingerprint = read, digest(UNDEFINED)
     return trace
 
 
@@ -119,11 +111,11 @@ def operation(op: str, args: tuple[Trace, ...]) -> Trace:
         return trace
     prints = [arg.fingerprint for arg in args]
     if op in ("+", "-"):
-        trace._fingerprint = (prints[0] + (prints[1] if op == "+" else -prints[1])) % _PRIME
+        trace._fingerprint = (prints[0] + (prints[1] if op == "+" else -prints[1])) % PRIME
     elif op == "*":
-        trace._fingerprint = prints[0] * prints[1] % _PRIME
+        trace._fingerprint = prints[0] * prints[1] % PRIME
     elif op.startswith("cast ") and args[0].origin.op == CONSTANT and not math.isnan(trace.number):
         return constant(trace.number)
     else:
-        trace._fingerprint = _digest(op, *prints)
+        trace._fingerprint = digest(op, *prints)
     return trace

@@ -2,20 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from tvm_explorer.diagnostics.accesses.integers.conditions import Cond, Test
-from tvm_explorer.diagnostics.accesses.integers.search import Box, by_stride, points, span
+from tvm_explorer.diagnostics.accesses.integers.search import Box, Inverse, points, span
 from tvm_explorer.diagnostics.accesses.integers.solver import Point
 from tvm_explorer.diagnostics.accesses.integers.terms import Var
 from tvm_explorer.diagnostics.accesses.model.program import Access, Sharing, Storage, common_depth
 
 Instance = tuple[Access, Point]
 _Time = tuple[int, ...]
-
-
-def own_variables(access: Access) -> list[Var]:
-    """In the order in which they count time."""
-    variables = [loop.var for loop in (*access.loops, *access.threads)]
-    return [*variables, access.lane] if access.lane else variables
 
 
 def whole_box(access: Access, symbols: Point) -> Box:
@@ -31,6 +24,7 @@ class Writers:
     def __init__(self, symbols: Point, tick: Callable[[], None]) -> None:
         self._symbols, self._tick = symbols, tick
         self._boxes: dict[Access, Box] = {}
+        self._inverses: dict[Access, Inverse] = {}
         self._deciding: dict[Storage, frozenset[Var]] = {}
         self._candidates: dict[tuple[object, ...], list[Instance]] = {}
 
@@ -57,7 +51,7 @@ class Writers:
                 break
             found = {var: high for var, (_, high) in box.items()}
             if not store.guard.at(found):
-                runs = next(points(store.guard, box, own_variables(store), self._tick), None)
+                runs = next(points(store.guard, box, store.variables, self._tick), None)
                 if runs is None:
                     continue
                 found |= runs
@@ -71,7 +65,7 @@ class Writers:
         for store, pinned in self._reaching(load, address, {}):
             box = self.box(store) | {var: (value, value) for var, value in pinned.items()}
             if (
-                runs := next(points(store.guard, box, own_variables(store), self._tick), None)
+                runs := next(points(store.guard, box, store.variables, self._tick), None)
             ) is not None:
                 yield store, self._symbols | runs
 
@@ -88,10 +82,15 @@ class Writers:
             for store in storage.stores:
                 low, high = store.address.bounds
                 if store.element_bytes == load.element_bytes and low <= address <= high:
-                    hits = Cond(Test.ZERO, store.address - address)
-                    order = [var for var in by_stride(store.address) if var not in self._symbols]
-                    box = self.box(store) | fixed
-                    found += [(store, each) for each in points(hits, box, order, self._tick)]
+                    if store not in self._inverses:
+                        self._inverses[store] = Inverse(store.address)
+                    found += [
+                        (store, pinned)
+                        for pinned in self._inverses[store](
+                            address, self.box(store) | fixed, self._tick
+                        )
+                        if not store.guard.variables <= pinned.keys() or store.guard.at(pinned)
+                    ]
         return self._candidates[key]
 
     def _boxes_before(

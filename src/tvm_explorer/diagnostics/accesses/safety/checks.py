@@ -13,7 +13,7 @@ from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
 from tvm_explorer.diagnostics.accesses.integers.terms import ONE, ZERO, number
 from tvm_explorer.diagnostics.accesses.model import pairs
 from tvm_explorer.diagnostics.accesses.model.expression_reader import INT32_END
-from tvm_explorer.diagnostics.accesses.model.program import Place, Storage
+from tvm_explorer.diagnostics.accesses.model.program import Kernel, Place, Storage
 from tvm_explorer.diagnostics.accesses.safety.barriers import Fences
 from tvm_explorer.diagnostics.accesses.safety.races import Conflict, Conflicts, complete
 from tvm_explorer.diagnostics.accesses.safety.rolling import Family, roll_up
@@ -109,13 +109,24 @@ class Safety:
             program = self._forms.structured
         except Undecided:
             return False
-        sources = {each.storage for a in accesses for each in self._forms.before_flattening(a)}
-        if program.gaps or len(sources) != 1 or (source := sources.pop()).size != storage.size:
+        tenants: dict[Kernel | None, set[Storage]] = {}
+        for access in accesses:
+            sources = self._forms.before_flattening(access)
+            tenants.setdefault(access.kernel, set()).update(each.storage for each in sources)
+            if not sources:
+                return False
+        if program.gaps or any(len(each) > 1 for kernel, each in tenants.items() if kernel):
             return False
         conflicts = Conflicts(program, self._fences, self._solver)
-        candidates = conflicts.candidates(source, roll_up(program, source))
-        return stays_in_shape(source, self._solver) and all(
-            self._solver.is_impossible(conflict.cond) for conflict in candidates
+        room = storage.size * storage.element_bytes
+        return all(
+            self._solver.is_impossible(less(room, source.size * source.element_bytes))
+            and stays_in_shape(source, self._solver)
+            and all(
+                self._solver.is_impossible(conflict.cond)
+                for conflict in conflicts.candidates(source, roll_up(program, source))
+            )
+            for source in set().union(*tenants.values())
         )
 
     def _out_of_bounds(self, storage: Storage, families: list[Family]) -> Iterator[Finding]:

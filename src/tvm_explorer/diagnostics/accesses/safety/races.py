@@ -43,8 +43,7 @@ class Conflict:
 
 def complete(point: Point, access: Access) -> Point:
     """`point`, with the first value for those variables of the access that it leaves out."""
-    variables = (*access.variables_within(0), *(axis.var for axis in access.threads))
-    return dict.fromkeys(variables, 0) | point
+    return dict.fromkeys(access.variables, 0) | point
 
 
 class Conflicts:

@@ -36,7 +36,7 @@ def find_disagreement(
         if time.monotonic() > deadline:
             raise doubt
 
-    certain = thorough and not sizes
+    certain = thorough and not sizes and not forms.kernels.reads_data
     others = _all_pairs(conflict, sizes, check_time) if thorough else ()
     for point in itertools.chain([example], others):
         mine, theirs = conflict.instances(sizes | point)

@@ -15,10 +15,13 @@ from tvm_explorer.diagnostics.accesses.model.reader import Symbols, read_program
 from tvm_explorer.diagnostics.accesses.replay.tracer import Tracer
 from tvm_explorer.diagnostics.accesses.replay.traces import Trace
 
+_MOST_THREADS = 1024
 _verdicts: dict[tuple[AllReduce, str], bool] = {}
 
 
 def is_lowered_right(shape: AllReduce, target: tvm.target.Target, solver: Solver) -> bool:
+    if math.prod(extent for _, extent in shape.extents) > _MOST_THREADS:
+        raise Undecided(f"a cross-thread reduction has more than {_MOST_THREADS} threads")
     key = shape, str(target)
     if key not in _verdicts:
         _verdicts[key] = _check(shape, target, solver)

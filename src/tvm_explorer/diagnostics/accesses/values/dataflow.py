@@ -12,6 +12,7 @@ from tvm_explorer.diagnostics.accesses.integers.conditions import (
     TRUE,
     Cond,
     all_of,
+    any_of,
     less,
     not_negative,
 )
@@ -113,6 +114,16 @@ class Dataflow:
             return False
         values = {self._assignment(store, level, (), in_the_end)[0].value for store in stores}
         return len(values) == 1 and not any(isinstance(n, Unknown) for n in walk(values.pop()))
+
+    def is_written_before(self, load: Access, level: int) -> bool:
+        """Whether an earlier statement has written the element, in this pass of the first loops."""
+        here = dict(zip(self.element(load.storage), load.index, strict=True))
+        written = []
+        for store in load.storage.stores:
+            if store.order < load.order and (depth := common_depth(store, load)) >= level:
+                writers = self._writers(store, depth)
+                written.append(project(writers.cond, writers.free)[0].substitute(here))
+        return self._solver.implies(load.guard, any_of(written))
 
     def _resolve(self, value: Value) -> Value:
         if value not in self._resolved:
@@ -254,11 +265,22 @@ class Dataflow:
                 effects.append(_Effect(TRUE, self._terms(first, level), first))
                 continue
             effect, exact = self._assignment(first, level, updates)
+            if isinstance(effect.value, Unknown) and not updates:
+                effects += self._last_rounds(first, level)
             effects.append(effect)
             if not exact:
                 reason = f"it is not known which elements of {first.name} are written"
                 effects.append(_Effect(TRUE, make(Unknown, reason)))
         return effects
+
+    def _last_rounds(self, store: Access, level: int) -> Iterator[_Effect]:
+        """A pipelined loop fills its buffers in turn, and leaves what its last iterations wrote."""
+        if level < len(store.loops) and store.loops[level].kind is LoopKind.SERIAL:
+            loop = store.loops[level]
+            effect, exact = self._assignment(store, level + 1)
+            for back in range(1, _PIPELINE_DEPTH + 1) if exact else ():
+                moved = effect.substitute({loop.var: loop.extent - back})
+                yield replace(moved, cond=not_negative(loop.extent - back) & moved.cond)
 
     def _keep_order(self, earlier: Access, later: Access, level: int) -> bool:
         mine, theirs = self.accumulations.get(earlier), self.accumulations.get(later)

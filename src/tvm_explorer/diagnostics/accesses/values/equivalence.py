@@ -26,6 +26,7 @@ from tvm_explorer.diagnostics.accesses.model.expressions import (
     Unknown,
     Value,
     When,
+    integer,
     is_identity,
     substitute,
     walk,
@@ -114,8 +115,8 @@ class Equivalence:
 
     def _same_terms(self, op: str, got: Value, want: Value, facts: Cond) -> bool:
         """Each term of `got` must be one of `want`, and each of those be taken exactly once."""
-        taken: dict[_Terms, list[Cond]] = {terms: [] for terms in self._operands(op, want)}
-        for terms in self._operands(op, got):
+        taken: dict[_Terms, list[Cond]] = {terms: [] for terms in self._gathered(op, want)}
+        for terms in self._gathered(op, got):
             if self._vanishes(op, terms.body, facts & terms.cond):
                 continue
             for wanted in sorted(taken, key=lambda each: len(taken[each])):
@@ -133,6 +134,17 @@ class Equivalence:
             or self._vanishes(op, wanted.body, facts & wanted.cond & ~any_of(covers))
             for wanted, covers in taken.items()
         )
+
+    def _gathered(self, op: str, value: Value) -> Iterator[_Terms]:
+        """TVM scatters an index that is used as a value over the sum that it is in."""
+        indices: dict[tuple[tuple[Var, ...], Cond], Term] = {}
+        for terms in self._operands(op, value):
+            if op == "+" and (term := _as_term(terms.body)):
+                key = terms.binders, terms.cond
+                indices[key] = indices.get(key, ZERO) + term
+            else:
+                yield terms
+        yield from (_Terms(*key, integer(total)) for key, total in indices.items())
 
     def _operands(self, op: str, value: Value) -> Iterator[_Terms]:
         self._solver.check_time()

@@ -1,15 +1,14 @@
 """The proof that every output element gets the original's value, for all sizes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tvm_explorer.diagnostics.accesses.forms import Forms
 from tvm_explorer.diagnostics.accesses.integers.conditions import Cond, all_of, in_range, within
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Solver, Undecided
-from tvm_explorer.diagnostics.accesses.integers.terms import Var
 from tvm_explorer.diagnostics.accesses.model.program import Program, Sharing, Storage
 from tvm_explorer.diagnostics.accesses.values.all_reduce import is_lowered_right
-from tvm_explorer.diagnostics.accesses.values.dataflow import Dataflow
 from tvm_explorer.diagnostics.accesses.values.equivalence import Equivalence
 from tvm_explorer.diagnostics.accesses.values.reordering import hazards
 
@@ -57,7 +56,14 @@ def _prove(forms: Forms) -> Doubt | None:
     for storage in (*program.storages, *reference.storages):
         if storage.stores and not stays_in_shape(storage, solver):
             raise Undecided(f"an index of {storage.name} may run over into the next row")
-    flow, reference_flow = forms.dataflow, Dataflow(reference, solver)
+    flow, reference_flow = forms.dataflow, forms.reference_dataflow
+    if not forms.has_serial_meaning and all(
+        flow.is_written_before(load, storage.depth)
+        for storage in program.storages
+        if storage.position is None
+        for load in storage.loads
+    ):
+        return _later_passes(forms, program)
     for position, output in program.arguments.items():
         if not (output.stores or reference.arguments[position].stores):
             continue
@@ -65,15 +71,17 @@ def _prove(forms: Forms) -> Doubt | None:
         index = tuple(var.term for var in element)
         facts = all_of(in_range(var, var.term) for var in element)
         got = flow.result(output, index, facts)
-        want = reference_flow.result(reference.arguments[position], index, facts)
         equivalence = Equivalence(solver)
-        if reference.synchronises:
-            right = equivalence.is_defined(got, facts)
-        else:
+        if forms.has_serial_meaning:
+            want = reference_flow.result(reference.arguments[position], index, facts)
             right = equivalence.same(got, want, facts)
+        else:
+            right = equivalence.is_defined(got, facts)
         if not right:
             reason = equivalence.reason or f"{output.name} may differ from the original's"
-            return Doubt(reason, _suspects(solver, equivalence.suspects, output, element))
+            address, first = output.address_of(index), dict.fromkeys(element, 0)
+            points = _examples(solver, equivalence.suspects)
+            return Doubt(reason, [Suspect(p, position, address.at(first | p)) for p in points])
     return _later_passes(forms, program) or _exposed_garbage(forms, program)
 
 
@@ -82,8 +90,7 @@ def _exposed_garbage(forms: Forms, program: Program) -> Doubt | None:
     for store in program.accesses:
         exposed = store.is_store and store.storage.sharing is not Sharing.THREAD
         if exposed and not equivalence.is_defined(forms.dataflow.stored(store), store.guard):
-            points = map(forms.solver.example, equivalence.suspects[-1:])
-            suspects = [Suspect(point) for point in points if point]
+            suspects = list(map(Suspect, _examples(forms.solver, equivalence.suspects)))
             return Doubt(str(equivalence.reason), suspects, outputs_are_right=True)
     return None
 
@@ -97,14 +104,8 @@ def _later_passes(forms: Forms, program: Program) -> Doubt | None:
     return None
 
 
-def _suspects(
-    solver: Solver, conds: Sequence[Cond], output: Storage, element: Sequence[Var]
-) -> list[Suspect]:
-    suspects = []
+def _examples(solver: Solver, conds: Sequence[Cond]) -> Iterator[Point]:
     for cond in dict.fromkeys([*conds[:1], *conds[-_SUSPECTS:]]):
-        if (point := solver.example(cond)) is not None:
-            address = 0
-            for var, extent in zip(element, output.shape, strict=True):
-                address = address * extent.at(point) + point.get(var, 0)
-            suspects.append(Suspect(point, output.position, address))
-    return suspects
+        with suppress(Undecided):
+            if (point := solver.example(cond)) is not None:
+                yield point
