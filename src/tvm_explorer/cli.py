@@ -16,7 +16,8 @@ from tvm_explorer.explorer import backend, tuner
 from tvm_explorer.explorer.bench import Bench
 from tvm_explorer.explorer.benchmarks import benchmarked
 from tvm_explorer.explorer.document import Document
-from tvm_explorer.explorer.files import open_file, open_one
+from tvm_explorer.explorer.files import check_file, open_one, open_whole
+from tvm_explorer.explorer.kernel_table import export_model, is_unscheduled
 from tvm_explorer.workers import WorkerDied
 
 OK, FAULTY, NOT_RUN = 0, 1, 2
@@ -131,8 +132,9 @@ def check(options: Any) -> int:
     """Report what is wrong. Exits 1 if there is an error, 2 if a file did not run."""
 
     def answer(path: str) -> Answer:
-        documents = open_file(path, options.name, options.target, options.function)
-        diagnostics = [d for document in documents for d in document.diagnose()]
+        checked = check_file(path, options.name, options.target, options.function)
+        documents = [document for document, _ in checked]
+        diagnostics = [diagnostic for _, found in checked for diagnostic in found]
         target, errors = documents[0].target, errors_in(diagnostics)
         warnings = words.counted(len(diagnostics) - len(errors), "warning")
         summary = f"{path}: {words.counted(len(errors), 'error')}, {warnings} for {target}"
@@ -144,22 +146,34 @@ def check(options: Any) -> int:
 
 
 def export(options: Any) -> int:
-    """Print a plain TVM script that defines `sch` and `target`."""
+    """Print a plain TVM script that defines `sch`, or `mod` for a model, and `target`."""
     (path,) = options.files
-    document = _one(path, options)
+    opened, model = open_whole(path, options.name, options.target, options.function)
+    documents = [_improved(d, options, len(opened), model is not None) for d in opened]
+    script = export_model(model, documents) if model else documents[0].ask(backend.CHECKS, "export")
+    print(script, end="")
+    errors = [
+        error
+        for document in documents
+        for error in (errors_in(document.diagnose()) if options.fix else document.refused_steps())
+    ]
+    for note in documents[0].program.notes:
+        _print_aside(f"{path}:{note.line}: warning[{note.rule}]: {note.message}")
+    for line in _described(path, errors, model is not None):
+        _print_aside(line)
+    return FAULTY if errors else OK
+
+
+def _improved(document: Document, options: Any, kernels: int, in_model: bool) -> Document:
+    """A model's kernels share the time for tuning, and those that have a schedule keep it."""
+    is_automatic = options.auto and (not in_model or is_unscheduled(document))
     if options.fix:
         document = document.mended()
     if options.tune:
-        winner = tuner.tune(_bench(options), document, options.tune, _print_aside)
+        winner = tuner.tune(_bench(options), document, options.tune / kernels, _print_aside)
         _print_aside(winner)
-        document = document.with_steps(winner.steps)
-    elif options.auto:
-        document = Bench().auto_scheduled(document)
-    print(document.ask(backend.CHECKS, "export"), end="")
-    errors = errors_in(document.diagnose()) if options.fix else document.refused_steps()
-    for line in _described(path, errors, False):
-        print(line, file=sys.stderr)
-    return FAULTY if errors else OK
+        return document.with_steps(winner.steps)
+    return Bench().auto_scheduled(document) if is_automatic else document
 
 
 def bench(options: Any) -> int:

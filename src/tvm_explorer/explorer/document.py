@@ -49,6 +49,7 @@ class Document:
         on_verdict: Callable[[list[Diagnostic]], None] | None = None,
         cancel: threading.Event | None = None,
         worker: Worker = CHECKS,
+        job: str = "diagnose",
     ) -> list[Diagnostic]:
         """`on_verdict` gets the diagnostics as they stand, while their fixes are being tried."""
         reached: list[list[Diagnostic]] = []
@@ -59,7 +60,7 @@ class Document:
                 on_verdict(diagnostics)
 
         try:
-            return list(self.ask(worker, "diagnose", on_progress=progress, cancel=cancel))
+            return list(self.ask(worker, job, on_progress=progress, cancel=cancel))
         except WorkerDied as death:
             # Trying a fix may have ended it, and then the verdict stands.
             return reached[-1] if reached else [self._not_lowered(death)]

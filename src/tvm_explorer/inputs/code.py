@@ -13,7 +13,7 @@ from typing import Any
 from unittest import mock
 
 import tvm
-from tvm import s_tir, te, tirx
+from tvm import relax, s_tir, te, tirx
 
 from tvm_explorer import words
 from tvm_explorer.errors import ExplorerError
@@ -21,14 +21,16 @@ from tvm_explorer.inputs import pasted
 from tvm_explorer.inputs.classic.building import behind
 from tvm_explorer.inputs.classic.schedule import Schedule as ClassicSchedule
 from tvm_explorer.inputs.classic.tensors import tensor_key
-from tvm_explorer.inputs.objects import inputs_of, is_placeholder, programs_of
+from tvm_explorer.inputs.models import model_in
+from tvm_explorer.inputs.objects import inputs_of, is_placeholder, programs_of, subject_of
 from tvm_explorer.inputs.recording import Recording
 from tvm_explorer.inputs.script import Script
 from tvm_explorer.schedule.program import Program
 from tvm_explorer.targets import target_text
 
 _USUAL_NAMES = ("sch", "s", "mod")
-_SUBJECTS = (s_tir.Schedule, ClassicSchedule, tvm.IRModule, tirx.PrimFunc)
+_SUBJECTS = (s_tir.Schedule, ClassicSchedule, tvm.IRModule, tirx.PrimFunc, relax.Function)
+_MOST_CHOICES = 30
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,17 @@ class Outcome:
     subject: Any
     recording: Recording
     target: str | None
+    choices: dict[str, Any]
+    """Where the subject is one of several classic schedules, all of them, by a label."""
 
-    def programs(self) -> list[Program]:
+    def programs(self, choice: Any = None) -> list[Program]:
         script = self.recording.script
         notes = tuple(dict.fromkeys(filter(None, (*script.notes, script.stop))))
         first, *rest = (
             replace(program, target=self.target or program.target)
-            for program in programs_of(self.subject, recording=self.recording)
+            for program in programs_of(
+                self.subject if choice is None else choice, recording=self.recording
+            )
         )
         return [replace(first, notes=(*first.notes, *notes)), *rest]
 
@@ -79,12 +85,20 @@ def outcome_of(
         # Tensors that topi makes in C++ never pass through te.compute.
         if stores and isinstance(tensor := namespace.get(variable), te.Tensor):
             recording.stage_lines.setdefault(str(tensor.op.name), line)
-    return Outcome(subject, recording, _target(tree, namespace, recording))
+    choices = _choices(subject, namespace, recording) if name is None else {}
+    return Outcome(subject_of(subject), recording, _target(tree, namespace, recording), choices)
 
 
 def run_file(path: str, name: str | None = None) -> list[Program]:
     with _running_file(path, name) as outcome:
         return outcome.programs()
+
+
+def run_model_file(path: str, name: str | None = None) -> tuple[list[Program], str | None]:
+    """Also gives the module as JSON, if the programs are a model's kernels."""
+    with _running_file(path, name) as outcome:
+        module = model_in(outcome.subject)
+        return outcome.programs(), None if module is None else str(tvm.ir.save_json(module))
 
 
 @contextlib.contextmanager
@@ -144,6 +158,19 @@ def _named(name: str, namespace: dict[str, Any], recording: Recording) -> Any:
         raise recording.script.failure()
     known = [key for key, value in namespace.items() if isinstance(value, (*_SUBJECTS, te.Tensor))]
     raise ExplorerError(words.unknown("variable", name, known))
+
+
+def _choices(subject: Any, namespace: dict[str, Any], recording: Recording) -> dict[str, Any]:
+    """Each label starts with the number that picks that schedule."""
+    schedules = recording.script.schedules
+    if len(schedules) < 2 or not isinstance(subject, ClassicSchedule) or subject not in schedules:
+        return {}
+    variables = {id(value): f"{name}, " for name, value in namespace.items() if name[:1] != "_"}
+    return {
+        f"{number}: {variables.get(id(schedule), '')}line {schedule.line}": schedule
+        for number, schedule in enumerate(schedules, 1)
+        if number > len(schedules) - _MOST_CHOICES or schedule is subject
+    }
 
 
 def _pick(

@@ -13,10 +13,16 @@ from tvm_explorer.inputs.classic.program import program_of
 from tvm_explorer.inputs.classic.schedule import Schedule as ClassicSchedule
 from tvm_explorer.inputs.classic.tensors import tensor_key
 from tvm_explorer.inputs.intrinsics import known_intrinsics
+from tvm_explorer.inputs.models import kernels_of, legalised
 from tvm_explorer.inputs.recording import Past, Recording
 from tvm_explorer.inputs.traces import intrinsics_in, trace_lines
 from tvm_explorer.schedule import ir
 from tvm_explorer.schedule.program import Program
+
+
+def subject_of(obj: Any) -> Any:
+    """TVMScript text is parsed, and a Relax module's operators become kernels."""
+    return legalised(_parse(obj) if isinstance(obj, str) else obj)
 
 
 def programs_of(
@@ -71,11 +77,8 @@ def _functions(obj: Any) -> dict[str, tirx.PrimFunc]:
     if isinstance(obj, s_tir.Schedule):
         obj = obj.mod
     if isinstance(obj, tvm.IRModule):
-        found = {
-            str(v.name_hint): f for v, f in obj.functions_items() if isinstance(f, tirx.PrimFunc)
-        }
-        if not found:
-            raise ExplorerError("The module has no TIR function; apply relax's LegalizeOps first.")
+        if not (found := kernels_of(obj)):
+            raise ExplorerError("The module has no TIR function, and no operator that becomes one.")
         return found
     if isinstance(obj, tirx.PrimFunc):
         return {"main": obj}

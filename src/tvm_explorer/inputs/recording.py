@@ -17,7 +17,7 @@ from tvm_explorer.inputs.classic.stage import ClassicRefusal
 from tvm_explorer.inputs.devices import as_stop
 from tvm_explorer.inputs.intrinsics import note_registrations
 from tvm_explorer.inputs.script import NO_EQUIVALENT, RUNNING, Script, Stop
-from tvm_explorer.schedule.program import Note
+from tvm_explorer.schedule.program import ANY_STAGE, Note
 
 _NOT_STEPS = ("copy", "get", "get_sref", "show", "seed", "fork_seed", "remove_rv", "work_on")
 
@@ -117,6 +117,8 @@ class Recording:
             __tracebackhide__ = True
             init(sch, *args, **keywords)
             self.pasts[sch] = Past(sch, sch.mod)
+            if line := self.script.line():
+                self.stage_lines[ANY_STAGE] = line
 
         return recorded
 

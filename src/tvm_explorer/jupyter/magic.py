@@ -10,12 +10,10 @@ from IPython.core.magic_arguments import argument, magic_arguments
 from tvm import te, topi
 from tvm.script import ir, tirx
 
-from tvm_explorer.explorer.model import Explorer
-from tvm_explorer.inputs.code import run_code
+from tvm_explorer.inputs.code import outcome_of
 from tvm_explorer.inputs.intrinsics import note_registrations
 from tvm_explorer.inputs.pasted import unwrapped
-from tvm_explorer.jupyter.widget import ExplorerWidget
-from tvm_explorer.schedule.program import one_program
+from tvm_explorer.jupyter.opening import Widget, widget_for_cell
 
 _READY_NAMES = {"tvm": tvm, "te": te, "topi": topi, "T": tirx, "I": ir}
 _OPTIONS = ("--target", "--name", "--function")
@@ -26,10 +24,13 @@ class ExplorerMagics(Magics):
     @no_var_expand
     @magic_arguments()
     @argument("--target", help='such as nvidia/nvidia-a100, llvm or "opencl -device=mali"')
-    @argument("--name", help="the variable to open; by default sch, s, mod or the last one made")
+    @argument(
+        "--name",
+        help="a variable or a schedule's number; by default sch, s, mod or the last",
+    )
     @argument("--function", help="which function of a module to open")
     @cell_magic
-    def tvm_schedule(self, line: str, cell: str) -> ExplorerWidget:
+    def tvm_schedule(self, line: str, cell: str) -> Widget:
         """Run the cell, and open the computation or schedule that it makes in an explorer."""
         __tracebackhide__ = True
         shell: Any = self.shell
@@ -40,8 +41,8 @@ class ExplorerMagics(Magics):
         # The magic's own line counts, so that line numbers are those that the user sees.
         source = "\n" + _blank_lines_above(cell) + shell.transform_cell(cell)
         filename = shell.compile.cache(source, shell.execution_count, raw_code=source)
-        programs = run_code(source, filename, shell.user_ns, options.name)
-        return ExplorerWidget(Explorer(one_program(programs, options.function), options.target))
+        outcome = outcome_of(source, filename, shell.user_ns, options.name)
+        return widget_for_cell(outcome, options.target, options.function)
 
 
 def _blank_lines_above(cell: str) -> str:

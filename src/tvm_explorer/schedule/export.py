@@ -6,12 +6,14 @@ import json
 import keyword
 import re
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import tvm
 import tvm_ffi
 
 from tvm_explorer.schedule import ir
+from tvm_explorer.schedule.program import Program
 from tvm_explorer.schedule.replay import Move, Replay, Replayer
 from tvm_explorer.schedule.state import State, signature_of, stage_for
 from tvm_explorer.schedule.steps import Code, Loop, Stage
@@ -19,22 +21,22 @@ from tvm_explorer.schedule.tree import LoopNode, StageNode
 from tvm_explorer.targets import Target
 
 _OWN_NAMES = ("tvm", "T", "sch", "func", "target", "_")
+SCHEDULED = {"tirx.is_scheduled": True, "op_pattern": 8}
+"""With these attributes, `tvm.compile` neither schedules a model's kernel again nor fuses it."""
+_KERNEL_DECORATOR = f"""def kernel(name):
+    def apply(steps):
+        sch = tvm.s_tir.Schedule(mod[name])
+        steps(sch)
+        # Or tvm.compile would schedule it again, or fuse it.
+        mod[name] = sch.mod["main"].with_attr({SCHEDULED})
+
+    return apply"""
 
 
 def export_script(replayer: Replayer, replay: Replay, target: Target) -> str:
     program = replayer.program
     lines = schedule_lines(replay)
-    parts = ["import tvm"]
-    if any("T." in line for line in lines):
-        parts[0] += "\nfrom tvm.script import tirx as T"
-    for name in sorted({move.step.get("tensor_intrin") for move in replay.moves} - {None}):
-        description, implementation = map(
-            _function_code, tvm.ir.load_json(program.intrinsics[name])
-        )
-        parts.append(
-            f"tvm.s_tir.TensorIntrin.register(\n    {_literal(name)},\n"
-            f"    {description},\n    {implementation},\n    override=True,\n)"
-        )
+    parts = _preamble(lines, [(program, replay)])
     parts.append(f"func = {_function_code(replay.start.func)}")
     module = (
         "func" if program.name == "main" else f"tvm.IRModule({{{_literal(program.name)}: func}})"
@@ -42,6 +44,45 @@ def export_script(replayer: Replayer, replay: Replay, target: Target) -> str:
     parts.append("\n".join([f"sch = tvm.s_tir.Schedule({module})", *lines]))
     parts.append(f"target = {_literal(target.literal)}")
     return "\n\n".join(parts) + "\n"
+
+
+def export_model(module: Any, kernels: Sequence[tuple[Program, Replay]], target: Target) -> str:
+    """The unscheduled module, and a function that schedules each kernel that has steps."""
+    module = module.clone()
+    bodies: dict[str, list[str]] = {}
+    for program, replay in kernels:
+        module[program.name] = replay.start.func
+        if replay.moves:
+            bodies[program.name] = schedule_lines(replay)
+    parts = _preamble([line for lines in bodies.values() for line in lines], kernels)
+    parts.append(f"mod = {_function_code(module)}")
+    if bodies:
+        parts.append(_KERNEL_DECORATOR)
+    for name, lines in bodies.items():
+        body = textwrap.indent("\n".join(lines), "    ")
+        parts.append(f"@kernel({_literal(name)})\ndef schedule_{_identifier(name)}(sch):\n{body}")
+    # For a Relax module, tvm.compile takes no string or dict.
+    parts.append(f"target = tvm.target.Target({_literal(target.literal)})")
+    return "\n\n\n".join(parts) + "\n"
+
+
+def _preamble(lines: list[str], kernels: Sequence[tuple[Program, Replay]]) -> list[str]:
+    parts = ["import tvm"]
+    if any("T." in line for line in lines):
+        parts[0] += "\nfrom tvm.script import tirx as T"
+    intrinsics = {
+        name: program.intrinsics[name]
+        for program, replay in kernels
+        for move in replay.moves
+        if (name := move.step.get("tensor_intrin"))
+    }
+    for name in sorted(intrinsics):
+        description, implementation = map(_function_code, tvm.ir.load_json(intrinsics[name]))
+        parts.append(
+            f"tvm.s_tir.TensorIntrin.register(\n    {_literal(name)},\n"
+            f"    {description},\n    {implementation},\n    override=True,\n)"
+        )
+    return parts
 
 
 def schedule_lines(replay: Replay) -> list[str]:
@@ -59,7 +100,7 @@ def schedule_lines(replay: Replay) -> list[str]:
 
 def _function_code(func: Any) -> str:
     """Parsed from a string, so that the script also runs where Python cannot read its source."""
-    text = _script(func)
+    text = func.script() if isinstance(func, tvm.IRModule) else _script(func)
     text = "".join(line for line in text.splitlines(True) if not line.startswith("#")).strip()
     quoted = repr(text) if "'''" in text else f"r'''\n{text}\n'''"
     for checked in (True, False):

@@ -167,8 +167,12 @@ _SENTENCES: dict[str, Callable[[_Refusal], str]] = {
 }
 
 
+def legend_of(error: str) -> dict[str, str]:
+    return {match[1]: match[2] or match[3] for match in _LEGEND.finditer(error)}
+
+
 def explain_refusal(nest: Nest, step: Step, error: str) -> StepRefused:
-    legend = {match[1]: match[2] or match[3] for match in _LEGEND.finditer(error)}
+    legend = legend_of(error)
     message = error.rpartition("Error message:")[2].strip()
     in_order = sorted(legend, key=lambda key: int(key.partition("#")[2]))
     refusal = _Refusal(nest, step, message, [legend[key] for key in in_order])

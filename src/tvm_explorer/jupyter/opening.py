@@ -1,0 +1,30 @@
+"""Chooses the widget: one explorer, or a table of a model's kernels or of a cell's schedules."""
+
+from typing import Any
+
+from tvm_explorer.explorer.kernel_table import KernelTable
+from tvm_explorer.explorer.model import Explorer
+from tvm_explorer.inputs.code import Outcome
+from tvm_explorer.inputs.models import call_counts, model_in
+from tvm_explorer.jupyter.table_widget import TableWidget
+from tvm_explorer.jupyter.widget import ExplorerWidget
+from tvm_explorer.schedule.program import Program, one_program
+
+Widget = ExplorerWidget | TableWidget
+
+
+def widget_for(subject: Any, programs: list[Program], target: Any, function: str | None) -> Widget:
+    module = model_in(subject)
+    if module is None or function is not None:
+        return ExplorerWidget(Explorer(one_program(programs, function), target))
+    kernels = {program.name: program for program in programs}
+    return TableWidget(KernelTable(kernels, target, module, call_counts(module)))
+
+
+def widget_for_cell(outcome: Outcome, target: Any, function: str | None) -> Widget:
+    if not outcome.choices:
+        return widget_for(outcome.subject, outcome.programs(), target, function)
+    programs = {name: outcome.programs(schedule)[0] for name, schedule in outcome.choices.items()}
+    table = KernelTable(programs, target)
+    table.select(next(name for name, s in outcome.choices.items() if s is outcome.subject))
+    return TableWidget(table)
