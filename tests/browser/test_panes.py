@@ -95,6 +95,19 @@ def test_a_problem_is_marked_in_every_pane_and_its_fix_mends_it(explore):
     expect(user.root.locator("[data-severity=error]")).to_have_count(0)
 
 
+def test_when_lowering_fails_the_last_pass_that_worked_is_shown(explore, notebook):
+    notebook.python("X = te.placeholder((64,), name='X'); scale = te.var('scale', 'float32')")
+    user = explore("[X, te.compute((64,), lambda i: X[i] * scale, name='Y')]", target="llvm")
+    expect(user.root).to_contain_text("Lowering failed in MakePackedAPI")
+    expect(user.code).to_contain_text("* scale")
+    said = user.root.locator("details pre")
+    expect(said).to_be_hidden()
+    user.root.get_by_text("What TVM said").click()
+    expect(said).to_be_visible()
+    user.root.get_by_role("button", name="scalar argument").click()
+    expect(user.root).not_to_contain_text("Lowering failed")
+
+
 def test_the_target_is_picked_or_typed_and_the_gauges_follow(explore, notebook):
     user = explore(steps="w.tile_on_grid('i', (32, 32))", target="nvidia/nvidia-a100")
     threads = user.root.locator(".tx-gauge", has_text="threads")

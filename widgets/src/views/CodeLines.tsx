@@ -128,7 +128,9 @@ const Line = memo(function Line(props: {
       {...((line.loops?.length || line.stages?.length) && { ...ui.hover(line), ...select })}
     >
       <span class="tx-gutter">{severity && <Icon name={severity} />}</span>
-      <span class="tx-indent">{line.text.slice(0, indent)}</span>
+      <span class={language === "python" ? "tx-indent" : undefined}>
+        {line.text.slice(0, indent)}
+      </span>
       <span class="tx-text">{pieces}</span>
     </div>
   );

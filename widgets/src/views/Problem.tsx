@@ -20,8 +20,8 @@ export function ProblemCard({ problem, full }: { problem: Problem; full?: boolea
       </span>
       <div>
         {problem.message}
-        {source.length > 0 && <div class="tx-muted tx-source">{source.join(" · ")}</div>}
         {problem.advice && <div class="tx-muted">{problem.advice}</div>}
+        {source.length > 0 && <div class="tx-muted tx-source">{source.join(" · ")}</div>}
         <div class="tx-fixes">
           {fixes.map(({ id, label }) => (
             <button
