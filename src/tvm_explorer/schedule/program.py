@@ -10,6 +10,9 @@ from tvm_explorer import words
 from tvm_explorer.errors import ExplorerError
 from tvm_explorer.schedule.classic.declared import Declared
 
+ANY_STAGE = ""
+"""In `Program.stage_lines`, for stages whose own line is not known."""
+
 
 @dataclass(frozen=True)
 class TraceLine:
