@@ -32,9 +32,10 @@ def check_all(programs: Sequence[Program], target: Any) -> list[Checked]:
     def assist() -> None:
         # It takes no function until it has imported TVM, so that nothing waits for that.
         AHEAD.lane.start()
-        while not ended.wait(_POLL_S):
-            if AHEAD.lane.warm:
-                return work(replace(CHECKS, lane=AHEAD.lane))
+        while not AHEAD.lane.warm:
+            if ended.wait(_POLL_S):
+                return
+        work(replace(CHECKS, lane=AHEAD.lane))
 
     is_shared = len(programs) >= _WORTH_A_WORKER and (os.cpu_count() or 1) > 1
     with ThreadPoolExecutor(1) as pool:
