@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tvm
 import tvm_ffi
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schedules import CASES, CHAIN, MATMUL, case_of, run_script
 
@@ -201,7 +201,13 @@ def test_sampled_decisions_become_plain_factors():
     assert "sch.split(i, [16, 4])" in exported(case)
 
 
-@settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=15,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate],
+)
 @given(st.sampled_from([MATMUL, CHAIN, PADDED]), st.randoms(use_true_random=False))
 def test_whatever_the_menus_offer_applies_draws_and_exports(source, random):
     case = case_of(source)

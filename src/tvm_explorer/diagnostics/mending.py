@@ -78,7 +78,12 @@ class _Search:
             if sum(not fix.lost for fix in found.values()) >= most or not self.budget.spend():
                 break
             consider(attempt)
-        if report.is_error and not any(fix.lost <= 1 for fix in found.values()):
+        # Most single changes to an oversized schedule leave one that takes seconds to judge.
+        if (
+            report.is_error
+            and not case.oversize
+            and not any(fix.lost <= 1 for fix in found.values())
+        ):
             undoings = self._attempts(case, undoing_remedies(case, report.problem))
             for attempt in sorted(undoings, key=lambda attempt: attempt.lost):
                 has_better = any(fix.lost <= attempt.lost for fix in found.values())

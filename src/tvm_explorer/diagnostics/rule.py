@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
 from tvm_explorer.diagnostics.diagnostic import Diagnostic, Severity
+from tvm_explorer.schedule.program import ANY_STAGE
 from tvm_explorer.schedule.tree import LoopNode, StageNode
 
 if TYPE_CHECKING:
@@ -95,7 +96,8 @@ class Report:
     def diagnostic(self, case: Case, step: int | None = None) -> Diagnostic:
         problem, program = self.problem, case.replayer.program
         step = problem.step if step is None else step
-        defined = (problem.line, *(program.stage_lines.get(s.hint) for s in problem.stages))
+        hints = [*(stage.hint for stage in problem.stages), ANY_STAGE]
+        defined = (problem.line, *map(program.stage_lines.get, hints))
         return Diagnostic(
             self.rule.name,
             self.rule.severity,

@@ -8,10 +8,16 @@ from tvm_explorer.diagnostics.accesses import analyse
 from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
 from tvm_explorer.diagnostics.case import Case
 from tvm_explorer.diagnostics.rule import Report
-from tvm_explorer.diagnostics.rules import RULES, lowering_failed
+from tvm_explorer.diagnostics.rules import (
+    RULES,
+    global_allocation,
+    lowering_failed,
+    symbolic_buffer_size,
+)
 from tvm_explorer.lowering.pipeline import Failure
 
 ANALYSIS_BUDGET_S = 10.0
+_ALLOCATION_RULES = (global_allocation.RULE, symbolic_buffer_size.RULE)
 _SEVERITIES = ("error", "warning", "hint")
 _verdicts: WeakKeyDictionary[Case, list[Report]] = WeakKeyDictionary()
 
@@ -53,8 +59,11 @@ def _reports(case: Case) -> Iterator[Report]:
         in_error = failure is not None or any(report.is_error for report in checked)
         findings = analyse(case.replay.reference, case.lowering, ANALYSIS_BUDGET_S)
         in_error |= any(finding.kind is not Kind.UNPROVED for finding in findings)
+        impossible = {r.problem.buffer for r in checked if r.rule in _ALLOCATION_RULES}
         for finding in findings:
-            if not (in_error and finding.kind is Kind.UNPROVED):
+            # What goes on in a buffer that cannot be allocated is beside the point.
+            is_moot = finding.buffer is not None and finding.buffer in impossible
+            if not (is_moot or (in_error and finding.kind is Kind.UNPROVED)):
                 yield _finding_explained(case, finding)
 
 

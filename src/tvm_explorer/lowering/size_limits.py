@@ -12,7 +12,7 @@ from tvm_explorer.schedule.nest import Nest
 from tvm_explorer.schedule.tree import LoopNode, StageNode
 
 MAX_UNROLLED_STATEMENTS = 250_000
-MAX_NESTED_DIVISIONS = 8
+MAX_NESTED_DIVISIONS = 7
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,11 @@ def find_oversize(nest: Nest) -> Oversize | None:
                 loops = [loop for loop in stage.outer_loops if ir.identity(loop.var) in axis.uses]
                 return Oversize(message, stage, loops)
     return None
+
+
+def nested_divisions(nest: Nest) -> int:
+    axes = (axis for stage in nest.stages for axis in stage.axes)
+    return max((_nested_divisions(axis.value, {}) for axis in axes), default=0)
 
 
 def _nested_divisions(expr: Any, seen: dict[int, int]) -> int:

@@ -11,6 +11,7 @@ from typing import Any
 
 import tvm
 import tvm_ffi
+from tvm import tirx
 
 from tvm_explorer.schedule import ir
 from tvm_explorer.schedule.program import Program
@@ -87,7 +88,8 @@ def _preamble(lines: list[str], kernels: Sequence[tuple[Program, Replay]]) -> li
 
 def schedule_lines(replay: Replay) -> list[str]:
     """The calls on `sch`, with a comment for each step that does not apply."""
-    writer = _Writer()
+    start = replay.start
+    writer = _Writer(None if _keeps_names(start.func) else {s.hint for s in start.nest.stages})
     moves = {move.index: move for move in replay.moves}
     for index, step in enumerate(replay.steps):
         if index in moves:
@@ -96,6 +98,18 @@ def schedule_lines(replay: Replay) -> list[str]:
             remark = f"Left out, {step.label}: {replay.refusals[index]}"
             writer.lines.append("# " + " ".join(remark.split()))
     return writer.lines
+
+
+def _keeps_names(func: Any) -> bool:
+    """Printing renames buffers whose names clash or are odd, and steps name stages after them."""
+
+    def names(of: Any) -> list[str]:
+        return [var.name for var in ir.collect(of, tvm.ir.Var) if tirx.is_buffer_var(var)]
+
+    try:
+        return names(tvm.script.from_source(func.script(), check_well_formed=False)) == names(func)
+    except Exception:
+        return False
 
 
 def _function_code(func: Any) -> str:
@@ -142,7 +156,9 @@ def _literal(value: Any) -> str:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, sure_names: set[str] | None) -> None:
+        """If only some stages will have the same names in the script, `sure_names` are those."""
+        self._sure_names = sure_names
         self.lines: list[str] = []
         self._variables: dict[Loop | Stage, tuple[str, Any]] = {}
         """Each name's Python variable and, for a loop, the TVM variable that it had then."""
@@ -183,7 +199,8 @@ class _Writer:
     def _stage(self, state: State, stage: StageNode | None) -> str:
         if stage and stage.ref in self._variables:
             return self._variables[stage.ref][0]
-        route = state.route_to(stage)
+        is_sure = self._sure_names is None or stage is None or stage.hint in self._sure_names
+        route = state.route_to(stage, by_name=is_sure)
         if isinstance(route, str):
             call = f"sch.get_sblock({_literal(route)})"
         else:

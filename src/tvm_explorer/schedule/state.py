@@ -52,6 +52,14 @@ class State:
         if step.primitive == UNREPEATABLE:
             raise explain_refusal(self.nest, step, step.get("error"))
         sch = self.sch.copy()
+        try:
+            return sch, self._call(sch, step)
+        except StepRefused:
+            raise
+        except Exception as error:
+            raise explain_refusal(self.nest, step, str(error)) from None
+
+    def _call(self, sch: s_tir.Schedule, step: Step) -> Any:
         parameters = signature_of(step.primitive).parameters
         spread: list[Any] = []
         keywords = {}
@@ -62,10 +70,7 @@ class State:
                 keywords[name] = self._for_tvm(sch, value)
         if isinstance(step.get("buffer"), tuple):
             keywords["buffer"] = step.get("buffer")  # the one argument that may not be a list
-        try:
-            return sch, getattr(sch, step.primitive)(*spread, **keywords)
-        except Exception as error:
-            raise explain_refusal(self.nest, step, str(error)) from None
+        return getattr(sch, step.primitive)(*spread, **keywords)
 
     def made(self) -> list[Loop | Stage]:
         """The names of the loops and stages that the last step returned."""
@@ -104,12 +109,17 @@ class State:
             return sch.get_sblock(route)
         return sch.get_child_blocks(self._stage_handle(sch, route[0]))[route[1]]
 
-    def route_to(self, stage: StageNode | None) -> str | tuple[StageNode | None, int]:
+    def route_to(
+        self, stage: StageNode | None, by_name: bool = True
+    ) -> str | tuple[StageNode | None, int]:
         """How TVM finds a stage: by its name or, where that is shared, by parent and position."""
         root_name = str(self.func.body.block.name_hint)
         if stage is None:
             return root_name
-        if [root_name, *(other.hint for other in self.nest.stages)].count(stage.hint) == 1:
+        if (
+            by_name
+            and [root_name, *(other.hint for other in self.nest.stages)].count(stage.hint) == 1
+        ):
             return stage.hint
         siblings = [other for other in self.nest.stages if other.scope_stage is stage.scope_stage]
         return stage.scope_stage, siblings.index(stage)

@@ -55,5 +55,5 @@ RULE = Rule(
     suspect=suspect,
     explain=explain,
     phrases=("exceeds maximum of int32", "value < 1LL"),
-    kinds=(Kind.INDEX_OVERFLOW, Kind.UNWRITTEN_OUTPUT),
+    kinds=(Kind.INDEX_OVERFLOW,),
 )

@@ -1,7 +1,17 @@
-"""A vector access starts at an address that is no multiple of its width.
+"""A vector is stored at an address that is no multiple of its width.
+
+CUDA and Metal need that alignment. TVM checks it for loads, but not for stores.
 
 ```python
-target = "llvm"
+X = te.placeholder((8, 32), name="X")
+sch = tvm.s_tir.Schedule(te.create_prim_func([X, topi.exp(X)]))
+blocks, _ = sch.split(sch.get_loops("compute")[0], [None, 4])
+sch.bind(blocks, "blockIdx.x")
+copy = sch.cache_read("compute", 0, "shared")
+sch.compute_at(copy, blocks)
+sch.storage_align(copy, 0, 0, 32, 1)
+sch.vectorize(sch.split(sch.get_loops(copy)[-1], [None, 4])[1])
+target = "nvidia/nvidia-a100"
 ```
 """
 

@@ -4,7 +4,15 @@ After `compute_at`, TVM may give a stage's loop an extent that is negative in th
 A serial loop then does nothing, but a launch fails.
 
 ```python
-target = "llvm"
+X = te.placeholder((11, 18), name="X")
+Y = te.compute((18, 11), lambda i, j: X[j, i], name="Y")
+sch = tvm.s_tir.Schedule(te.create_prim_func([X, Y]))
+outer, _ = sch.split(sch.get_loops("Y")[0], [None, 5])
+copy = sch.cache_read("Y", 0, "shared")
+sch.compute_at(copy, outer)
+sch.split(outer, [None, 3])
+sch.bind(sch.get_loops(sch.cache_read("Y", 0, "local"))[-1], "threadIdx.x")
+target = "opencl"
 ```
 """
 

@@ -14,24 +14,28 @@ target = "llvm"
 
 from collections.abc import Iterator
 
+from tvm_explorer import words
 from tvm_explorer.diagnostics import remedies
 from tvm_explorer.diagnostics.case import Case
-from tvm_explorer.diagnostics.rule import Problem, Rule
-from tvm_explorer.lowering.size_limits import find_oversize
+from tvm_explorer.diagnostics.rule import Problem, Remedy, Rule
+from tvm_explorer.lowering.size_limits import MAX_NESTED_DIVISIONS, find_oversize, nested_divisions
+from tvm_explorer.schedule.tree import LoopNode
 
 
 def check(case: Case) -> Iterator[Problem]:
     if oversize := case.oversize:
         step = next((m.index for m in case.replay.moves if find_oversize(m.after.nest)), None)
-        narrower = [r for loop in oversize.loops for r in remedies.narrowing(case, loop, 4)]
-        serial = [r for loop in oversize.loops for r in remedies.unmarking(case, loop)]
-        yield Problem(
-            oversize.message,
-            [oversize.stage],
-            oversize.loops,
-            step=step,
-            remedies=narrower[:1] + serial,
-        )
+        own = _remedies(case, oversize.loops)
+        yield Problem(oversize.message, [oversize.stage], oversize.loops, step=step, remedies=own)
+
+
+def _remedies(case: Case, loops: list[LoopNode]) -> Iterator[Remedy]:
+    if nested_divisions(case.nest) > MAX_NESTED_DIVISIONS:
+        tangling = [m.index for m in case.replay.moves if nested_divisions(m.after.nest) > 1]
+        yield from (remedies.removal(case, index) for index in tangling[:1])
+        return
+    marked = [move.index for loop in loops for move in case.moves_on(loop.ref, "unroll", "bind")]
+    yield Remedy(f"Leave {words.listed(loops)} serial", lambda draft: draft.remove(marked))
 
 
 RULE = Rule("too-large", "error", check, needs_lowering=False)

@@ -1,12 +1,14 @@
 """Some elements of an output are never written.
 
-Here the store was moved under a loop of its producer, and TVM worked out too small a part for it.
+Here a wrong `annotate_buffer_access` makes TVM work out too small a part for the store.
 
 ```python
 X = te.placeholder((8, 16), name="X")
 Y = te.compute((8, 16), lambda i, j: X[i, j] + 1, name="Y")
 sch = tvm.s_tir.Schedule(te.create_prim_func([X, Y]))
-sch.split(sch.get_loops("Y")[1], [None, 4])
+stage, store = sch.get_sblock("Y"), sch.cache_write("Y", 0, "local")
+sch.annotate_buffer_access(stage, 0, "write", lambda i, j: (i, (0, 8)))
+sch.reverse_compute_at(store, sch.get_loops(stage)[0])
 target = "llvm"
 ```
 """

@@ -1,6 +1,14 @@
 """A reduction takes a term twice or never, or starts again halfway.
 
+Here a split of `k_1` leaves a tail, and without its guard the tail runs into the next tile.
+
 ```python
+X = te.placeholder((4, 20), name="X")
+k = te.reduce_axis((0, 16), "k")
+Y = te.compute((4,), lambda i: te.sum(X[i, k], axis=k), name="Y")
+sch = tvm.s_tir.Schedule(te.create_prim_func([X, Y]))
+_, inner = sch.split(sch.get_loops("Y")[1], [None, 4])
+sch.split(inner, [None, 3], disable_predication=True)
 target = "llvm"
 ```
 """

@@ -1,6 +1,12 @@
-"""An output differs from what the unscheduled function computes, in a way that no other rule names.
+"""An output differs from the unscheduled function's, in a way that no other rule names.
+
+Here a change of type rounds an intermediate.
 
 ```python
+X = te.placeholder((16,), name="X")
+Mid = te.compute((16,), lambda i: X[i] * 3, name="Mid")
+sch = tvm.s_tir.Schedule(te.create_prim_func([X, topi.exp(Mid)]))
+sch.unsafe_set_dtype("Mid", 0, "int32")
 target = "llvm"
 ```
 """
