@@ -86,7 +86,7 @@ def test_conditions_are_decided_as_by_brute_force(tests):
     example = Solver(10).example(cond)
     assert holds(tests, example) if wanted else example is None
     box = {var: (var.low, var.high) for var in VARIABLES}
-    assert list(points(cond, box, VARIABLES, lambda: None)) == wanted[::-1]
+    assert list(points(cond, box, VARIABLES)) == wanted[::-1]
 
 
 @seeded
@@ -104,7 +104,7 @@ def test_a_solution_lists_each_iteration_that_hits_an_element_once(trees, guard,
     box = {var: (x, x) for var, x in at.items()} | {v: (v.low, v.high) for v in solution.free}
     found = [
         tuple(solution.values[var].at(at | free) for var in VARIABLES)
-        for free in points(solution.cond, box, solution.free, lambda: None)
+        for free in points(solution.cond, box, solution.free)
     ]
     assert sorted(found) == [
         tuple(point.values())

@@ -6,7 +6,11 @@ from tvm import tirx
 
 from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
 from tvm_explorer.diagnostics.accesses.forms import Forms
-from tvm_explorer.diagnostics.accesses.integers.solver import OutOfTime, Solver, Undecided
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    OutOfTime,
+    time_limit,
+)
+from tvm_explorer.diagnostics.accesses.integers.solver import Solver, Undecided
 from tvm_explorer.diagnostics.accesses.replay.refuter import refute
 from tvm_explorer.diagnostics.accesses.safety.checks import Safety
 from tvm_explorer.diagnostics.accesses.values.proof import prove_values
@@ -18,7 +22,8 @@ def analyse(original: tirx.PrimFunc, lowering: Lowering, budget_s: float = 10.0)
     faults: list[Finding] = []
     reason = None
     try:
-        faults.extend(_findings(Forms(original, lowering, Solver(budget_s))))
+        with time_limit(budget_s):
+            faults.extend(_findings(Forms(original, lowering, Solver(budget_s))))
     except Undecided as obstacle:
         reason = str(obstacle)
     except OutOfTime:

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-import tvm
 from tvm import tirx
 
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Solver, Undecided
@@ -15,15 +14,13 @@ from tvm_explorer.lowering.pipeline import Lowering
 _STRUCTURED_PASS = "LowerOpaqueBlock"
 
 
-def read_kernels(module: tvm.IRModule, symbols: Symbols, solver: Solver) -> Program:
-    return read_program(module["main"], symbols, solver.check_time, module=module)
-
-
 class Forms:
     def __init__(self, original: tirx.PrimFunc, lowering: Lowering, solver: Solver) -> None:
         self._original, self.lowering, self.solver = original, lowering, solver
         self.symbols = Symbols()
-        self.kernels = read_kernels(lowering.kernels, self.symbols, solver)
+        module = lowering.kernels
+        assert module is not None
+        self.kernels = read_program(module["main"], self.symbols, module=module)
         """What the code generator gets."""
         solver.assumed = self.kernels.assumed
 
@@ -95,4 +92,4 @@ class Forms:
         return {var: point.get(var, 1) for var in self.symbols.variables}
 
     def _read(self, func: tirx.PrimFunc, serial: bool) -> Program:
-        return read_program(func, self.symbols, self.solver.check_time, serial=serial)
+        return read_program(func, self.symbols, serial=serial)

@@ -145,7 +145,7 @@ def _scheduled_iteration(
     if len(copies) == 1 and middle.storage.depth > middle.loops.index(copies[0]):
         # Each virtual thread may have been given its own part of the buffer.
         hits |= is_zero(middle.address + size * copies[0].var.term - address)
-    found = next(points(hits & middle.guard, box, order, forms.solver.check_time), None)
+    found = next(points(hits & middle.guard, box, order), None)
     if found is None:
         return None
     known |= _loop_values(middle, found)

@@ -6,6 +6,9 @@ import math
 from collections.abc import Iterable, Mapping
 from enum import Enum
 
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    check_time,
+)
 from tvm_explorer.diagnostics.accesses.integers.terms import (
     INFINITY,
     ZERO,
@@ -165,6 +168,7 @@ def any_of(conds: Iterable[Cond]) -> Cond:
 
 
 def _join(test: Test, conds: Iterable[Cond]) -> Cond:
+    check_time()
     parts: dict[Cond, None] = {}
     for cond in conds:
         if cond.test is test:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 
 from tvm_explorer.diagnostics.accesses.integers.conditions import (
+    FALSE,
     Cond,
     Test,
     all_of,
-    any_of,
     in_range,
     is_zero,
     not_negative,
@@ -122,32 +122,60 @@ def refutes(cond: Cond, cases: int = _CASES) -> bool:
 
 
 def _use_an_equation(cond: Cond) -> Cond | None:
-    """A condition that is satisfiable if this one is, with one equation cut up or eliminated."""
-    facts = [part.term for part in cond.conjuncts if part.test is Test.NOT_NEGATIVE]
+    """A condition that is satisfiable if this one is, with equations cut up or eliminated."""
     equations = [part for part in cond.conjuncts if part.test is Test.ZERO]
-    for equation in sorted(equations, key=lambda part: len(part.term.parts)):
-        term = equation.term
-        rest = all_of(part for part in cond.conjuncts if part is not equation)
-        if len(term.parts) <= 2 and (simpler := _eliminate(term, rest)):
-            return simpler
-        for step, coarse, low, high in cuts(term, facts):
-            first, last = -(int(high) // step), -int(low) // step
-            if first > last:
-                return any_of(())
-            fine = term.plus(coarse, -step)
-            if first == last and fine.parts and coarse.parts:
-                pieces = is_zero(coarse - first) & is_zero(fine + first * step)
-                if equation not in pieces.conjuncts:
-                    return pieces & rest
-        for size, coarse, fine in symbolic_cuts(term):
-            is_digit = follows(size - fine - 1, facts) and follows(size + fine - 1, facts)
-            if is_digit:
-                return is_zero(coarse) & is_zero(fine) & rest
+    others = [part for part in cond.conjuncts if part.test is not Test.ZERO]
+    facts = [part.term for part in others if part.test is Test.NOT_NEGATIVE]
+    # Cutting comes first: eliminating a quotient would hide the remainders beside it.
+    cut = all_of(_digit_by_digit(equation, facts) for equation in equations)
+    if cut.is_false:
+        return cut
+    equations = sorted(cut.conjuncts, key=lambda part: len(part.term.parts))
+    if renaming := _renaming(equations):
+        ranges = (in_range(var, value) for var, value in renaming.items())
+        return all_of((*ranges, *(part.substitute(renaming) for part in (*equations, *others))))
     for equation in equations:
-        rest = all_of(part for part in cond.conjuncts if part is not equation)
+        rest = all_of(part for part in (*equations, *others) if part is not equation)
         if simpler := _eliminate(equation.term, rest):
             return simpler
     return None
+
+
+def _digit_by_digit(equation: Cond, facts: Sequence[Term]) -> Cond:
+    if equation.test is not Test.ZERO or len(equation.term.parts) < 2:
+        return equation
+    term = equation.term
+    pieces = None
+    for step, coarse, low, high in cuts(term, facts):
+        first, last = -(int(high) // step), -int(low) // step
+        if first > last:
+            return FALSE
+        fine = term.plus(coarse, -step)
+        if first == last and fine.parts and coarse.parts:
+            pieces = is_zero(coarse - first), is_zero(fine + first * step)
+            break
+    for size, coarse, fine in () if pieces else symbolic_cuts(term):
+        if follows(size - fine - 1, facts) and follows(size + fine - 1, facts):
+            pieces = is_zero(coarse), is_zero(fine)
+            break
+    if pieces is None or equation in pieces:
+        return equation
+    return all_of(_digit_by_digit(piece, facts) for piece in pieces)
+
+
+def _renaming(equations: Sequence[Cond]) -> dict[Var, Term]:
+    """The variables that equal a constant or another variable plus a constant."""
+    values: dict[Var, Term] = {}
+    used: set[Var] = set()
+    for equation in equations:
+        term = equation.term
+        is_plain = len(term.parts) <= 2 and all(type(atom) is Var for atom in term.parts)
+        if is_plain and used.isdisjoint(term.variables):
+            var = max(term.variables, key=lambda var: var.rank)
+            if abs(sign := term.parts[var]) == 1:
+                values[var] = var.term.plus(term, -sign)
+                used |= term.variables
+    return values
 
 
 def _eliminate(zero: Term, rest: Cond) -> Cond | None:

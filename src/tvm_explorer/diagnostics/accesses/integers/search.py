@@ -1,7 +1,10 @@
 """Lists the points of a box that satisfy a condition, by bisection."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    check_time,
+)
 from tvm_explorer.diagnostics.accesses.integers.conditions import Cond, Test
 from tvm_explorer.diagnostics.accesses.integers.terms import (
     Atom,
@@ -67,13 +70,11 @@ def _holds(cond: Cond, box: Box) -> bool | None:
     return answer
 
 
-def points(
-    cond: Cond, box: Box, order: Sequence[Var], tick: Callable[[], None]
-) -> Iterator[dict[Var, int]]:
+def points(cond: Cond, box: Box, order: Sequence[Var]) -> Iterator[dict[Var, int]]:
     """In descending lexicographic order. `order` has all variables that the box leaves open."""
     stack = [box]
     while stack:
-        tick()
+        check_time()
         box = stack.pop()
         holds = _holds(cond, box)
         if holds is False:
@@ -94,13 +95,13 @@ class Inverse:
         self._term, self._order = term, by_stride(term)
         self._is_linear = all(type(atom) is Var for atom in term.parts)
 
-    def __call__(self, value: int, box: Box, tick: Callable[[], None]) -> Iterator[dict[Var, int]]:
+    def __call__(self, value: int, box: Box) -> Iterator[dict[Var, int]]:
         if not self._is_linear:
-            return points(Cond(Test.ZERO, self._term - value), box, self._order, tick)
+            return points(Cond(Test.ZERO, self._term - value), box, self._order)
         low, high = span(self._term, box)
         found: list[tuple[int, tuple[int, ...]]] = [(value, ())] if low <= value <= high else []
         for var in self._order:
-            tick()
+            check_time()
             k, (first, last) = self._term.parts[var], box[var]
             low, high = low - min(k * first, k * last), high - max(k * first, k * last)
             near, far = (high, low) if k > 0 else (low, high)

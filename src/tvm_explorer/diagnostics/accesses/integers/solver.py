@@ -1,10 +1,14 @@
 """Decides conditions within a deadline: by the quick test, by trying corners, and else by Z3."""
 
-import time
+import importlib
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    check_time,
+    seconds_left,
+)
 from tvm_explorer.diagnostics.accesses.integers.conditions import TRUE, Cond, Test, all_of
 from tvm_explorer.diagnostics.accesses.integers.refutation import refutes
 from tvm_explorer.diagnostics.accesses.integers.terms import (
@@ -27,31 +31,18 @@ class Undecided(Exception):
     """The question is beyond the analysis. The message says why."""
 
 
-class OutOfTime(Exception):
-    pass
-
-
 class Solver:
     def __init__(self, budget_s: float) -> None:
-        self._deadline = time.monotonic() + budget_s
         self._query_s = budget_s * _QUERY_SHARE
         self._answers: dict[Cond, Point | None] = {}
         self.assumed = TRUE
         """What is known of the symbolic sizes."""
 
-    @property
-    def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
-
-    def check_time(self) -> None:
-        if time.monotonic() > self._deadline:
-            raise OutOfTime
-
     def example(self, cond: Cond) -> Point | None:
         """Values of its variables for which `cond` holds, or None if there are none."""
         if cond.is_false:
             return None
-        self.check_time()
+        check_time()
         if cond not in self._answers:
             self._answers[cond] = self._decide(self.assumed & cond)
         return self._answers[cond]
@@ -77,7 +68,7 @@ class Solver:
                 return corner
         if refutes(cond):
             return None
-        example = _ask_z3(cond, min(self._query_s, self.seconds_left))
+        example = _ask_z3(cond, min(self._query_s, seconds_left()))
         if example is not None and _is_opaque(cond):
             raise Undecided("that depends on the data")
         return example
@@ -86,7 +77,7 @@ class Solver:
 def _is_opaque(node: Cond | Term | Atom) -> bool:
     match node:
         case Cond():
-            return any(map(_is_opaque, (node.term, *node.parts)))
+            return _is_opaque(node.term) or any(map(_is_opaque, node.parts))
         case Term():
             return any(map(_is_opaque, node.parts))
         case Quotient():
@@ -94,7 +85,7 @@ def _is_opaque(node: Cond | Term | Atom) -> bool:
         case Product():
             return any(map(_is_opaque, node.factors))
         case Choice():
-            return any(map(_is_opaque, (node.cond, node.then, node.other)))
+            return _is_opaque(node.cond) or _is_opaque(node.then) or _is_opaque(node.other)
     return isinstance(node, Opaque)
 
 
@@ -106,9 +97,8 @@ def _holds_at_a_corner(cond: Cond) -> Point | None:
 
 @cache
 def _z3() -> Any:
-    import z3  # Takes as long as several verdicts, and most never need it.
-
-    return z3
+    # The import takes as long as several verdicts, and most never need it.
+    return importlib.import_module("z3")
 
 
 def _ask_z3(cond: Cond, seconds: float) -> Point | None:
@@ -127,7 +117,7 @@ def _ask_z3(cond: Cond, seconds: float) -> Point | None:
     values = {declared.name(): model[declared].as_long() for declared in model.decls()
               if declared.name().startswith("v")}  # fmt: skip
     return {
-        var: values.get(script.names.get(var), int(max(var.low, min(var.high, 0))))
+        var: values.get(script.names.get(var, ""), int(max(var.low, min(var.high, 0))))
         for var in cond.variables
     }
 

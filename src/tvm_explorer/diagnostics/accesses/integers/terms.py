@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
+
+from tvm_explorer.diagnostics.accesses.integers.clock import check_time
 
 if TYPE_CHECKING:
     from tvm_explorer.diagnostics.accesses.integers.conditions import Cond
@@ -282,10 +284,17 @@ class Term:
         quotients = [atom for atom in self.parts if type(atom) is Quotient]
         if not quotients:
             return self
+        quotients = [quotient for quotient in quotients if quotient.bottom.is_constant]
+        quotients.sort(key=lambda quotient: (quotient.bottom.constant, quotient.rank))
+        # The digits of one variable come off from the lowest. Those of a sum may not be in order.
         best = self
-        for quotient in sorted(quotients, key=lambda q: (-q.bottom.constant, -q.rank)):
-            if quotient.bottom.is_constant and quotient in best.parts:
-                best = min((best, *_with_remainder(best, quotient)), key=_spread)
+        for quotient in quotients:
+            best = next(_with_remainder(best, quotient), best)
+        if _spread(best) > _spread(self) or len(quotients) > 1 or best is self:
+            greedy = self
+            for quotient in reversed(quotients):
+                greedy = min((*_with_remainder(greedy, quotient), greedy), key=_spread)
+            best = min(best, greedy, key=_spread)
         self._digits = best
         return best
 
@@ -328,23 +337,24 @@ def _spread(term: Term) -> Bound:
     return sum(abs(k) * min(atom.high - atom.low, 2**70) for atom, k in term.parts.items())
 
 
-def _with_remainder(term: Term, quotient: Quotient) -> Iterable[Term]:
-    """Rewrite `term` by `x % c = x - c * quotient`, for each `x` that the quotient is a digit of."""
-    divisor, weight = quotient.bottom.constant, term.parts[quotient]
+def _with_remainder(term: Term, quotient: Quotient) -> Iterator[Term]:
+    """Rewrite `term` by `x % c = x - c * quotient`, for each `x` that it is the top digit of."""
+    divisor, weight = quotient.bottom.constant, term.parts.get(quotient, 0)
     radices = {divisor}
     for atom, k in term.parts.items():
         if type(atom) is Quotient and atom is not quotient:
-            radices.add(abs(weight // k))
-            radices.add(divisor // (atom.bottom.constant or 1))
-    for radix in radices:
-        if radix < 2 or divisor % radix:
-            continue
+            radices.update((abs(weight // k), divisor // (atom.bottom.constant or 1)))
+    for radix in sorted(radix for radix in radices if radix > 1 and divisor % radix == 0):
         top = quotient.top // (divisor // radix)
         shared = [(term.parts[atom], k) for atom, k in top.parts.items() if atom in term.parts]
         if shared:
+            shared.sort(key=lambda pair: abs(pair[1]))
             zero = interned(Remainder, top, number(radix)).term.plus(quotient.term, radix) - top
-            for times in {m // k for m, k in [*shared, (-weight, radix)] if m % k == 0}:
-                yield term.plus(zero, times)
+            for times in dict.fromkeys(
+                m // k for m, k in [*shared, (-weight, radix)] if m % k == 0
+            ):
+                if times:
+                    yield term.plus(zero, times)
 
 
 def _divide(top: Term, divisor: int) -> Term:
@@ -352,6 +362,7 @@ def _divide(top: Term, divisor: int) -> Term:
         return top
     if divisor <= 0:
         return _divide(-top, -divisor) if divisor else ZERO
+    check_time()
     low, high = top.bounds
     if high - low < divisor and low // divisor == high // divisor:
         return number(int(low // divisor))
@@ -420,6 +431,7 @@ def is_never_negative(term: Term) -> bool:
     """Whether that follows from the variables' ranges, symbolic limits included."""
     if term.bounds[0] >= 0:
         return True
+    check_time()
     for var in sorted(term.variables, key=lambda var: -var.rank):
         holding = [factors(atom) for atom in term.parts if var in atom.variables]
         if any([f for f in each if var in f.variables] != [var] for each in holding):

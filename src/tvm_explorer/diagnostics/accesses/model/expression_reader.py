@@ -9,6 +9,7 @@ from typing import Any
 
 from tvm_explorer.diagnostics.accesses.integers import conditions as conds
 from tvm_explorer.diagnostics.accesses.integers.conditions import TRUE, Cond
+from tvm_explorer.diagnostics.accesses.integers.refutation import bounds_given, inequalities
 from tvm_explorer.diagnostics.accesses.integers.solver import Undecided
 from tvm_explorer.diagnostics.accesses.integers.terms import ONE, ZERO, Term, Var, choose, number
 from tvm_explorer.diagnostics.accesses.model.data import as_cond, as_term
@@ -201,6 +202,12 @@ class ExpressionReader:
         if isinstance(a, Term) and isinstance(b, Term):
             self._note_width(a, left, "an index")
             self._note_width(b, right, "an index")
+            if op in ("//", "%") and b.is_constant and b.constant > 0 and not self.guard.is_true:
+                # A tail guard may keep a fused loop within one multiple, which TVM does not use.
+                low, high = bounds_given(a, inequalities(self.guard))
+                if high - low < b.constant and low // b.constant == high // b.constant:
+                    whole = int(low // b.constant)
+                    return number(whole) if op == "//" else a - whole * b.constant
             return compute(a, b)
         return apply(op, _as_value(a), _as_value(b))
 

@@ -10,6 +10,7 @@ from tvm_explorer.diagnostics.accesses.integers.conditions import (
     equal,
     less,
 )
+from tvm_explorer.diagnostics.accesses.integers.solver import Point
 from tvm_explorer.diagnostics.accesses.integers.terms import Term, Var
 from tvm_explorer.diagnostics.accesses.model.program import Access, Loop, common_depth
 
@@ -52,3 +53,8 @@ def overtakes(later: Access, earlier: Access, level: int) -> Cond:
         return FALSE
     theirs = copies(earlier.variables_within(level))
     return meet(later, earlier, theirs) & earlier_iteration(shared, theirs)
+
+
+def second_instance(point: Point, theirs: Copies) -> Point:
+    """`point` with the second instance's values in the original variables."""
+    return point | {var: point.get(next(iter(copy.variables)), 0) for var, copy in theirs.items()}

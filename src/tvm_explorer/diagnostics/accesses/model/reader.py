@@ -1,7 +1,7 @@
 """Reads a TIR function, at any stage of lowering, into a `Program`."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +11,9 @@ import tvm_ffi
 from tvm import tirx
 
 from tvm_explorer.diagnostics.accesses.integers import conditions as conds
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    check_time,
+)
 from tvm_explorer.diagnostics.accesses.integers.conditions import TRUE, Cond
 from tvm_explorer.diagnostics.accesses.integers.solver import Undecided
 from tvm_explorer.diagnostics.accesses.integers.terms import (
@@ -59,14 +62,13 @@ class Symbols:
 def read_program(
     func: tirx.PrimFunc,
     symbols: Symbols,
-    check_time: Callable[[], None],
     *,
     serial: bool = False,
     module: tvm.IRModule | None = None,
 ) -> Program:
     """With `serial`, all loops are plain loops. `module` holds the kernels that `func` launches."""
     functions = {var.name_hint: each for var, each in module.functions.items()} if module else {}
-    reader = _Reader(serial, functions, check_time)
+    reader = _Reader(serial, functions)
     reader.signature(func, symbols)
     reader.statement(func.body)
     program = reader.program
@@ -75,11 +77,9 @@ def read_program(
 
 
 class _Reader(ExpressionReader):
-    def __init__(
-        self, serial: bool, functions: Mapping[str, Any], check_time: Callable[[], None]
-    ) -> None:
+    def __init__(self, serial: bool, functions: Mapping[str, Any]) -> None:
         super().__init__(Program())
-        self._serial, self._functions, self._check_time = serial, functions, check_time
+        self._serial, self._functions = serial, functions
         self._pointers: dict[int, Storage] = {}
         self._axes: dict[str, tuple[Term, Term]] = {}
         self._reducer: Any = None
@@ -122,7 +122,7 @@ class _Reader(ExpressionReader):
                 raise Undecided(f"the argument {buffer.name} has strides or an offset")
 
     def statement(self, node: Any) -> None:
-        self._check_time()
+        check_time()
         kind = type(node).__name__
         method = getattr(self, f"_run_{kind.lower()}", None)
         if method is None:

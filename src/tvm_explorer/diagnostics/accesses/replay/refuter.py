@@ -4,9 +4,16 @@ import itertools
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from tvm_explorer.diagnostics.accesses.findings import Finding
 from tvm_explorer.diagnostics.accesses.forms import Forms
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    OutOfTime,
+    check_time,
+    seconds_left,
+    time_limit,
+)
 from tvm_explorer.diagnostics.accesses.integers.conditions import all_of, equal
 from tvm_explorer.diagnostics.accesses.integers.search import points
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
@@ -33,7 +40,7 @@ def refute(forms: Forms, doubt: Doubt) -> Finding | None:
     complete = not forms.kernels.reads_data
     for each in sizes:
         suspects = [s for s in doubt.suspects if forms.sizes_at(s.point) == each]
-        search = _Search(forms, each, forms.solver.seconds_left / len(sizes))
+        search = _Search(forms, each, seconds_left() / len(sizes))
         if finding := search.garbage() if doubt.outputs_are_right else search.run(suspects):
             return finding
         complete &= search.is_complete
@@ -56,8 +63,8 @@ def _sizes_to_try(forms: Forms, suspects: Sequence[Suspect]) -> list[Point]:
 class _Search:
     def __init__(self, forms: Forms, sizes: Point, seconds: float) -> None:
         self._forms, self._sizes, self._seconds = forms, sizes, seconds
-        self._kernels = Tracer(sizes, forms.solver.check_time)
-        self._reference = Tracer(sizes, forms.solver.check_time)
+        self._kernels = Tracer(sizes)
+        self._reference = Tracer(sizes)
         self.is_complete = True
 
     def run(self, suspects: Sequence[Suspect]) -> Finding | None:
@@ -88,12 +95,8 @@ class _Search:
         """An unwritten value in memory that threads share, though no output may depend on it."""
         exposed = [store for store in self._forms.kernels.accesses if _may_expose_garbage(store)]
         checks = [map(self._check_store, itertools.repeat(s), self._instances(s)) for s in exposed]
-        deadline = time.monotonic() + self._seconds * _GARBAGE_SHARE
-        for findings in _in_turns(checks):
-            if finding := next(filter(None, findings), None):
-                return finding
-            if time.monotonic() > deadline:
-                break
+        with suppress(OutOfTime), time_limit(self._seconds * _GARBAGE_SHARE):
+            return next(filter(None, itertools.chain.from_iterable(_in_turns(checks))), None)
         return None
 
     def _addresses(self, output: Storage) -> Iterator[int]:
@@ -105,7 +108,7 @@ class _Search:
 
     def _instances(self, store: Access) -> Iterator[Point]:
         box, order = self._kernels.writers.box(store), store.variables
-        yield from points(store.guard, box, order, self._forms.solver.check_time)
+        yield from points(store.guard, box, order)
 
     def _check_store(self, store: Access, point: Point) -> Finding | None:
         trace = self._kernels.stored(store, self._sizes | point)
@@ -116,7 +119,7 @@ class _Search:
     def _check(self, output: Storage, address: int) -> Finding | None:
         assert output.position is not None
         forms = self._forms
-        forms.solver.check_time()
+        check_time()
         got = self._kernels.result(output, address)
         if got.undefined:
             return witnesses.unwritten_read(forms, self._kernels, got)

@@ -1,7 +1,8 @@
 """Computes the trace of one element, running only the statements that it depends on."""
 
-from collections.abc import Callable
-
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    check_time,
+)
 from tvm_explorer.diagnostics.accesses.integers.conditions import TRUE
 from tvm_explorer.diagnostics.accesses.integers.search import points
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
@@ -32,9 +33,9 @@ class _TooDeep(Exception):
 
 
 class Tracer:
-    def __init__(self, symbols: Point, tick: Callable[[], None]) -> None:
-        self.symbols, self._tick = symbols, tick
-        self.writers = Writers(symbols, tick)
+    def __init__(self, symbols: Point) -> None:
+        self.symbols = symbols
+        self.writers = Writers(symbols)
         self._stored: dict[tuple[object, ...], Trace] = {}
         self._sources: dict[tuple[object, ...], Instance | None] = {}
         self._inputs: dict[tuple[int, int], Trace] = {}
@@ -65,7 +66,7 @@ class Tracer:
         if key not in self._stored:
             if depth > _DEPTH:
                 raise _TooDeep((store, point))
-            self._tick()
+            check_time()
             assert store.value is not None
             self._stored[key] = self._evaluate(store.value, point, depth)
         return self._stored[key]
@@ -104,7 +105,7 @@ class Tracer:
         box = {var: (x, x) for var, x in point.items()}
         box |= {var: (0, int(var.high)) for var in fold.binders}
         total = None
-        for thread in points(fold.cond, box, fold.binders, self._tick):
+        for thread in points(fold.cond, box, fold.binders):
             term = self._evaluate(fold.body, point | thread, depth)
             if term.undefined:
                 return term

@@ -1,6 +1,6 @@
 """Finds the one store that a given read sees."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from tvm_explorer.diagnostics.accesses.integers.search import Box, Inverse, points, span
 from tvm_explorer.diagnostics.accesses.integers.solver import Point
@@ -21,8 +21,8 @@ def whole_box(access: Access, symbols: Point) -> Box:
 
 
 class Writers:
-    def __init__(self, symbols: Point, tick: Callable[[], None]) -> None:
-        self._symbols, self._tick = symbols, tick
+    def __init__(self, symbols: Point) -> None:
+        self._symbols = symbols
         self._boxes: dict[Access, Box] = {}
         self._inverses: dict[Access, Inverse] = {}
         self._deciding: dict[Storage, frozenset[Var]] = {}
@@ -51,7 +51,7 @@ class Writers:
                 break
             found = {var: high for var, (_, high) in box.items()}
             if not store.guard.at(found):
-                runs = next(points(store.guard, box, store.variables, self._tick), None)
+                runs = next(points(store.guard, box, store.variables), None)
                 if runs is None:
                     continue
                 found |= runs
@@ -64,9 +64,7 @@ class Writers:
         """Instances that write this address in any copy of the storage, at any time."""
         for store, pinned in self._reaching(load, address, {}):
             box = self.box(store) | {var: (value, value) for var, value in pinned.items()}
-            if (
-                runs := next(points(store.guard, box, store.variables, self._tick), None)
-            ) is not None:
+            if (runs := next(points(store.guard, box, store.variables), None)) is not None:
                 yield store, self._symbols | runs
 
     def _reaching(self, load: Access, address: int, context: Point) -> Sequence[Instance]:
@@ -86,9 +84,7 @@ class Writers:
                         self._inverses[store] = Inverse(store.address)
                     found += [
                         (store, pinned)
-                        for pinned in self._inverses[store](
-                            address, self.box(store) | fixed, self._tick
-                        )
+                        for pinned in self._inverses[store](address, self.box(store) | fixed)
                         if not store.guard.variables <= pinned.keys() or store.guard.at(pinned)
                     ]
         return self._candidates[key]

@@ -13,7 +13,7 @@ from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
 from tvm_explorer.diagnostics.accesses.integers.terms import ONE, ZERO, number
 from tvm_explorer.diagnostics.accesses.model import pairs
 from tvm_explorer.diagnostics.accesses.model.expression_reader import INT32_END
-from tvm_explorer.diagnostics.accesses.model.program import Kernel, Place, Storage
+from tvm_explorer.diagnostics.accesses.model.program import Kernel, Place, Sharing, Storage
 from tvm_explorer.diagnostics.accesses.safety.barriers import Fences
 from tvm_explorer.diagnostics.accesses.safety.races import Conflict, Conflicts, complete
 from tvm_explorer.diagnostics.accesses.safety.rolling import Family, roll_up
@@ -39,14 +39,17 @@ class Safety:
             return
         yield from itertools.islice(self._divergent_barriers(), 1)
         for storage in self._program.storages:
-            if not self._is_safe_by_dimension(storage):
-                families = roll_up(self._program, storage)
-                faults = itertools.chain(
-                    self._out_of_bounds(storage, families),
-                    self._races(storage, families),
-                    self._misaligned(families),
-                )
-                yield from itertools.islice(faults, 1)
+            yield from itertools.islice(self._faults_of(storage), 1)
+
+    def _faults_of(self, storage: Storage) -> Iterator[Finding]:
+        families = roll_up(self._program, storage)
+        if storage.size.is_constant or not self._is_safe_by_dimension(storage):
+            settled = len(self.undecided)
+            yield from self._out_of_bounds(storage, families)
+            yield from self._races(storage, families)
+            if self.undecided[settled:] and self._is_safe_by_dimension(storage):
+                del self.undecided[settled:]
+        yield from self._misaligned(families)
 
     def _example(self, cond: Cond, question: str, buffer: str | None = None) -> Point | None:
         try:
@@ -86,7 +89,7 @@ class Safety:
             for axis in barrier.threads:
                 cond &= less(theirs[axis.var], axis.extent)
             if (point := self._example(cond, "a barrier may be divergent")) is not None:
-                other = point | {var: point.get(*copy.variables, 0) for var, copy in theirs.items()}
+                other = pairs.second_instance(point, theirs)
                 witness = (
                     f"{self._start(point)}{wording.who(barrier, point)} waits at a barrier that "
                     f"{wording.who(barrier, other, blocks=False)} never reaches"
@@ -98,13 +101,9 @@ class Safety:
 
     def _is_safe_by_dimension(self, storage: Storage) -> bool:
         """Flattening a symbolic shape multiplies unknowns. The indices before it are still linear."""
-        if storage.size.is_constant or storage.depth:
+        if storage.depth or storage.sharing is not Sharing.ALL:
             return False
         accesses = (*storage.stores, *storage.loads)
-        if self._forms.lowering.target.kind.name in _ALIGNING_TARGETS and any(
-            store.lane for store in storage.stores
-        ):
-            return False
         try:
             program = self._forms.structured
         except Undecided:

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    check_time,
+)
 from tvm_explorer.diagnostics.accesses.integers.conditions import TRUE, Cond, equal
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Solver
 from tvm_explorer.diagnostics.accesses.integers.terms import Term, Var
@@ -32,13 +35,8 @@ class Conflict:
     cond: Cond
 
     def instances(self, point: Point) -> tuple[Point, Point]:
-        mine = complete(point, self.first.access)
-        other = complete(point, self.second.access)
-        for var in self.second.access.variables_within(0):
-            if var in self.theirs:
-                (copy,) = self.theirs[var].variables
-                other[var] = point.get(copy, 0)
-        return mine, other
+        other = pairs.second_instance(point, self.theirs)
+        return complete(point, self.first.access), complete(other, self.second.access)
 
 
 def complete(point: Point, access: Access) -> Point:
@@ -82,7 +80,7 @@ class Conflicts:
         first, second = one.access, other.access
         if first.kernel is not second.kernel or _far_apart(first, second):
             return
-        self._solver.check_time()
+        check_time()
         storage, kernel = first.storage, first.kernel
         for n in range(storage.depth, common_depth(first, second)):
             if first.loops[n].kind in (LoopKind.PARALLEL, LoopKind.BLOCK):

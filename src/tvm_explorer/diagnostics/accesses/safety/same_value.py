@@ -1,12 +1,16 @@
 """Decides whether threads that write one place at once all write the same value."""
 
 import itertools
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tvm_explorer.diagnostics.accesses.findings import Finding
 from tvm_explorer.diagnostics.accesses.forms import Forms
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    OutOfTime,
+    seconds_left,
+    time_limit,
+)
 from tvm_explorer.diagnostics.accesses.integers.search import by_stride, points
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
 from tvm_explorer.diagnostics.accesses.model.program import Access, LoopKind, common_depth
@@ -24,20 +28,24 @@ def find_disagreement(
     forms: Forms, conflict: Conflict, example: Point, thorough: bool
 ) -> Point | Finding | None:
     """Two instances with different values, or the fault that one value shows. None if all agree."""
-    name = conflict.first.access.name
     if forms.kernels.gaps:
         raise Undecided(forms.kernels.gaps[0])
-    sizes = forms.sizes_at(example)
-    tracer = Tracer(sizes, forms.solver.check_time)
-    deadline = time.monotonic() + forms.solver.seconds_left * _SEARCH_SHARE
+    name = conflict.first.access.name
     doubt = Undecided(f"threads write the same element of {name}, perhaps with different values")
+    try:
+        with time_limit(seconds_left() * _SEARCH_SHARE):
+            return _search(forms, conflict, example, thorough, doubt)
+    except OutOfTime:
+        raise doubt from None
 
-    def check_time() -> None:
-        if time.monotonic() > deadline:
-            raise doubt
 
+def _search(
+    forms: Forms, conflict: Conflict, example: Point, thorough: bool, doubt: Undecided
+) -> Point | Finding | None:
+    sizes = forms.sizes_at(example)
+    tracer = Tracer(sizes)
     certain = thorough and not sizes and not forms.kernels.reads_data
-    others = _all_pairs(conflict, sizes, check_time) if thorough else ()
+    others = _all_pairs(conflict, sizes) if thorough else ()
     for point in itertools.chain([example], others):
         mine, theirs = conflict.instances(sizes | point)
         for one in conflict.first.members_at(mine):
@@ -73,7 +81,7 @@ def _lasting(forms: Forms, tracer: Tracer, store: Access, point: Point) -> Trace
     return tracer.stored(*last) if last and is_superseded else tracer.stored(store, point)
 
 
-def _all_pairs(conflict: Conflict, sizes: Point, tick: Callable[[], None]) -> Iterator[Point]:
+def _all_pairs(conflict: Conflict, sizes: Point) -> Iterator[Point]:
     first, second = conflict.first.access, conflict.second.access
     box = whole_box(first, sizes)
     for var, ends in whole_box(second, sizes).items():
@@ -84,7 +92,7 @@ def _all_pairs(conflict: Conflict, sizes: Point, tick: Callable[[], None]) -> It
         *by_stride(second.address.substitute(conflict.theirs)),
         *box,
     ]
-    return points(conflict.cond, box, list(dict.fromkeys(order)), tick)
+    return points(conflict.cond, box, list(dict.fromkeys(order)))
 
 
 def provably_agree(forms: Forms, conflict: Conflict) -> bool:

@@ -9,7 +9,7 @@ import math
 import tvm
 from tvm import s_tir, tirx
 
-from tvm_explorer.diagnostics.accesses.integers.solver import Solver, Undecided
+from tvm_explorer.diagnostics.accesses.integers.solver import Undecided
 from tvm_explorer.diagnostics.accesses.model.program import AllReduce
 from tvm_explorer.diagnostics.accesses.model.reader import Symbols, read_program
 from tvm_explorer.diagnostics.accesses.replay.tracer import Tracer
@@ -19,19 +19,19 @@ _MOST_THREADS = 1024
 _verdicts: dict[tuple[AllReduce, str], bool] = {}
 
 
-def is_lowered_right(shape: AllReduce, target: tvm.target.Target, solver: Solver) -> bool:
+def is_lowered_right(shape: AllReduce, target: tvm.target.Target) -> bool:
     if math.prod(extent for _, extent in shape.extents) > _MOST_THREADS:
         raise Undecided(f"a cross-thread reduction has more than {_MOST_THREADS} threads")
     key = shape, str(target)
     if key not in _verdicts:
-        _verdicts[key] = _check(shape, target, solver)
+        _verdicts[key] = _check(shape, target)
     return _verdicts[key]
 
 
-def _check(shape: AllReduce, target: tvm.target.Target, solver: Solver) -> bool:
+def _check(shape: AllReduce, target: tvm.target.Target) -> bool:
     module = tvm.IRModule({"main": _alone(shape).with_attr("target", target)})
     lowered = s_tir.transform.LowerThreadAllreduce()(module)["main"]
-    program = read_program(lowered, Symbols(), solver.check_time)
+    program = read_program(lowered, Symbols())
     if program.gaps:
         raise Undecided(program.gaps[0])
     groups: dict[tuple[int, ...], list[int]] = {}
@@ -41,7 +41,7 @@ def _check(shape: AllReduce, target: tvm.target.Target, solver: Solver) -> bool:
             rest, coordinate = divmod(rest, extent)
             group.append(0 if tag in shape.axes else coordinate)
         groups.setdefault(tuple(group), []).append(thread)
-    tracer = Tracer({}, solver.check_time)
+    tracer = Tracer({})
     for threads in groups.values():
         results: dict[int, Trace] = {}
         for thread in threads:

@@ -8,6 +8,9 @@ one of the orders that they really can run in, and as good as any other when the
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    check_time,
+)
 from tvm_explorer.diagnostics.accesses.integers.conditions import (
     TRUE,
     Cond,
@@ -289,7 +292,7 @@ class Dataflow:
         return self._solver.is_impossible(pairs.overtakes(later, earlier, level))
 
     def _writers(self, store: Access, level: int) -> Solution:
-        self._solver.check_time()
+        check_time()
         element = self.element(store.storage)
         equations = [term - var.term for term, var in zip(store.index, element, strict=True)]
         unknowns = store.variables_within(level)
@@ -343,7 +346,7 @@ class Dataflow:
         if all(part.variables <= set(repeats) for part in limits):
             box = {var: (0, int(var.high)) for var in repeats if var.high < INFINITY}
             if len(box) == len(repeats):
-                last = next(points(all_of(limits), box, repeats, self._solver.check_time), {})
+                last = next(points(all_of(limits), box, repeats), {})
                 return {var: number(value) for var, value in last.items()}
         ends = {
             var: var.limit - 1 if var.limit else number(int(var.high))

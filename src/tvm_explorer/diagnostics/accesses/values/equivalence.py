@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tvm_explorer.diagnostics.accesses.integers.clock import (
+    check_time,
+)
 from tvm_explorer.diagnostics.accesses.integers.conditions import (
     TRUE,
     Cond,
@@ -26,12 +29,16 @@ from tvm_explorer.diagnostics.accesses.model.expressions import (
     Unknown,
     Value,
     When,
+    apply,
     integer,
     is_identity,
     substitute,
     walk,
+    when,
 )
 from tvm_explorer.diagnostics.accesses.model.reducers import is_custom
+
+_MOST_SPLITS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +64,7 @@ class Equivalence:
             return True
         key = (got, want, facts)
         if key not in self._known:
-            self._solver.check_time()
+            check_time()
             self._known[key] = self._compare(got, want, facts)
         return self._known[key]
 
@@ -116,24 +123,56 @@ class Equivalence:
     def _same_terms(self, op: str, got: Value, want: Value, facts: Cond) -> bool:
         """Each term of `got` must be one of `want`, and each of those be taken exactly once."""
         taken: dict[_Terms, list[Cond]] = {terms: [] for terms in self._gathered(op, want)}
-        for terms in self._gathered(op, got):
+        pending = list(self._gathered(op, got))[::-1]
+        splits = 0
+        while pending:
+            terms = pending.pop()
             if self._vanishes(op, terms.body, facts & terms.cond):
                 continue
-            for wanted in sorted(taken, key=lambda each: len(taken[each])):
-                covered = self._match(op, terms, wanted, facts)
-                if covered is not None and (
-                    op in IDEMPOTENT
-                    or all(self._holds(facts & covered, ~other) for other in taken[wanted])
-                ):
-                    taken[wanted].append(covered)
-                    break
-            else:
-                return False
+            if not self._take(op, terms, taken, facts):
+                halves = self._split(terms, facts) if splits < _MOST_SPLITS else []
+                if not halves:
+                    return False
+                pending += halves
+                splits += 1
         return all(
             self._holds(facts & wanted.cond, any_of(covers))
             or self._vanishes(op, wanted.body, facts & wanted.cond & ~any_of(covers))
             for wanted, covers in taken.items()
         )
+
+    def _take(self, op: str, terms: _Terms, taken: dict[_Terms, list[Cond]], facts: Cond) -> bool:
+        for wanted in sorted(taken, key=lambda each: len(taken[each])):
+            covered = self._match(op, terms, wanted, facts)
+            if covered is not None and (
+                op in IDEMPOTENT
+                or all(self._holds(facts & covered, ~other) for other in taken[wanted])
+            ):
+                taken[wanted].append(covered)
+                return True
+        return False
+
+    def _split(self, terms: _Terms, facts: Cond) -> list[_Terms]:
+        """Terms that come from different stores, as in a pipeline, are matched store by store."""
+        forks = (
+            node.cond
+            for node in walk(terms.body)
+            if isinstance(node, When) and not any(isinstance(c, Constant) for c in node.children)
+            if node.cond.variables & set(terms.binders) and node.variables <= terms.body.variables
+        )
+        fork = next(forks, None)
+        conds = [terms.cond & fork, terms.cond & ~fork] if fork else []
+        return [
+            _Terms(terms.binders, cond, self._pruned(terms.body, facts & cond)) for cond in conds
+        ]
+
+    def _pruned(self, value: Value, facts: Cond) -> Value:
+        if isinstance(value, Apply):
+            return apply(value.op, *(self._pruned(arg, facts) for arg in value.args))
+        if isinstance(value, When):
+            cases = [self._pruned(*case) for case in self._cases(value, facts)]
+            return when(value.cond, cases[0], cases[-1])
+        return value
 
     def _gathered(self, op: str, value: Value) -> Iterator[_Terms]:
         """TVM scatters an index that is used as a value over the sum that it is in."""
@@ -147,7 +186,7 @@ class Equivalence:
         yield from (_Terms(*key, integer(total)) for key, total in indices.items())
 
     def _operands(self, op: str, value: Value) -> Iterator[_Terms]:
-        self._solver.check_time()
+        check_time()
         if isinstance(value, Apply) and value.op == op:
             for arg in value.args:
                 yield from self._operands(op, arg)

@@ -99,7 +99,7 @@ def _later_passes(forms: Forms, program: Program) -> Doubt | None:
     for hazard in hazards(forms):
         return Doubt(hazard)
     for shape in program.all_reduces:
-        if not is_lowered_right(shape, forms.lowering.target, forms.solver):
+        if not is_lowered_right(shape, forms.lowering.target):
             return Doubt("TVM lowers a cross-thread reduction of this shape wrongly")
     return None
 
