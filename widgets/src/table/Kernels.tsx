@@ -15,6 +15,8 @@ export function Kernels({ table, call: send }: { table: Table; call: Call }) {
     <section
       class="tvm-explorer tx-kernels"
       aria-label={table.is_model ? "Kernels" : "Schedules"}
+      // The notebook would take Enter and the letters for its own commands.
+      onKeyDown={(event) => event.ctrlKey || event.metaKey || event.stopPropagation()}
       data-lm-suppress-shortcuts="true"
     >
       <div class="tx-toolbar">
