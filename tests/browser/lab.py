@@ -18,6 +18,7 @@ CHROMIUM_FLAGS = [
     "--disable-domain-reliability",
     "--disable-sync",
     "--no-pings",
+    "--enable-unsafe-webgpu",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 LAB_FLAGS = [

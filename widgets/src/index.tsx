@@ -2,6 +2,7 @@
 
 import type { AnyWidget } from "@anywidget/types";
 import { render } from "preact";
+import { serveGpu } from "./gpu/orders";
 import { keepPictureCurrent, replacePicture } from "./picture";
 import { Connection, type Traits } from "./state/connection";
 import { Store } from "./state/store";
@@ -14,6 +15,7 @@ const widget: AnyWidget<Traits> = () => {
     initialize({ model }) {
       store = new Store(new Connection(model));
       keepPictureCurrent(model);
+      serveGpu(model);
     },
     render({ model, el }) {
       const ui = new Ui(store);

@@ -183,11 +183,25 @@ export interface Result {
   label: string;
   target: string;
   device: string | null;
-  correct: boolean;
+  /** Null if it was only built. */
+  correct: boolean | null;
   median_s: number | null;
   spread_s: number | null;
+  gflop_per_s: number | null;
+  gb_per_s: number | null;
+  /** For each kernel: "256 threads, 8 KiB shared" */
+  resources: string[];
   /** Why there is no time, or what to know about this one. */
   note: string | null;
+}
+
+export type PlotKind = "history" | "roofline" | "sweep";
+
+export interface Availability {
+  /** "runs here", "builds only" */
+  summary: string;
+  /** The device, or what it would take to have one. */
+  detail: string;
 }
 
 export interface State {
@@ -199,9 +213,13 @@ export interface State {
   view: View;
   history: History;
   check: Check;
-  /** What the running benchmark is doing. */
+  /** What the running benchmark, sweep or search is doing. */
   benchmarking: string | null;
+  /** Why the last of those ended early. */
+  failure: string | null;
   results: Result[];
+  /** The targets whose device's ceilings have been measured. */
+  ceilings: string[];
 }
 
 // ---- Requests. Each gets its reply, or an error of one sentence that changed nothing.
@@ -257,5 +275,18 @@ export interface Requests {
   export: [object, { script: string }];
   /** Starts it. Progress and the result arrive as state. */
   benchmark: [{ sizes: Record<string, number> }, null];
+  auto_schedule: [object, null];
+  sweep: [{ ranges: Record<string, string>; sizes: Record<string, number> }, null];
+  tune: [{ seconds: number; sizes: Record<string, number> }, null];
+  ceilings: [object, null];
   cancel: [object, null];
+  /** By index among the results. */
+  restore: [{ result: number }, null];
+  /** The split factors that can be swept, by the names of their loops. */
+  factors: [object, Record<string, number>];
+  ptx: [object, string];
+  /** SVG, in which result 3's mark has the id "result-3". */
+  plot: [{ kind: PlotKind }, string];
+  /** By the group in the target list. */
+  devices: [object, Record<string, Availability>];
 }

@@ -75,7 +75,8 @@ class Benchmarks:
 
     def run_on_device(self, job: Job[Made], given: Given | None = None) -> Made | None:
         """On the browser's GPU it only starts, as the page cannot answer a kernel that waits."""
-        if self.page.send is None or "-device=browser" not in self._explorer.target:
+        target = self._explorer.target
+        if self.page.send is None or not ("webgpu" in target and "browser" in target):
             return self.run(job, given)
         self.start(job, given)
         return None

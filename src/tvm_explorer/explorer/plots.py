@@ -1,6 +1,7 @@
 """The results as matplotlib figures. Importing this is slow, so it waits for the first plot."""
 
 import io
+import re
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -37,11 +38,20 @@ _MOST_CELL_LABELS = 100
 _drawing = threading.RLock()  # matplotlib's settings are the whole process's.
 
 
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook would otherwise show it only once pyplot has been used."""
+        image = io.BytesIO()
+        with _drawing, matplotlib.rc_context(_STYLE):
+            self.savefig(image, format="png")
+        return image.getvalue()
+
+
 def figure(benchmarks: Benchmarks, target: str, kind: str) -> Figure:
     if kind not in _PLOTS:
         raise ExplorerError(words.unknown("plot", kind, list(_PLOTS)))
     with _drawing, matplotlib.rc_context(_STYLE):
-        made = Figure(figsize=(7.2, 2.7), layout="constrained")
+        made = _Figure(figsize=(8.4, 2.7), layout="constrained")
         _PLOTS[kind](made.add_subplot(), benchmarks, target)
     return made
 
@@ -51,7 +61,9 @@ def svg(benchmarks: Benchmarks, target: str, kind: str) -> str:
     text = io.StringIO()
     with _drawing, matplotlib.rc_context(_STYLE):
         figure(benchmarks, target, kind).savefig(text, format="svg", transparent=True)
-    return text.getvalue()[text.getvalue().index("<svg") :].replace(_INK, "currentColor")
+    # Inside a page, its style sheet would apply to every element there.
+    drawing = re.sub(r"^.*?(?=<svg)|<style.*?</style>", "", text.getvalue(), flags=re.DOTALL)
+    return drawing.replace(_INK, "currentColor")
 
 
 def _timed(benchmarks: Benchmarks, target: str) -> dict[int, Result]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -46,7 +46,9 @@ class Result:
     def of(
         cls, label: str, document: Document, measured: Measurement, given: Mapping[str, Any]
     ) -> Result:
-        copied = {name: value for name, value in vars(measured).items() if name != "wrong_values"}
+        copied = {
+            it.name: getattr(measured, it.name) for it in fields(cls) if it.name in vars(measured)
+        }
         copied["device"] = measured.device or None
         sizes = {name: value for name, value in given.items() if isinstance(value, Real)}
         return cls(label, document.target, document.steps, sizes=sizes, **copied)
@@ -84,10 +86,10 @@ class Result:
         return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in (*_MEASURED, "note", "step")}
-        fields["resources"] = [asdict(kernel) for kernel in self.resources]
+        values = {name: getattr(self, name) for name in (*_MEASURED, "note", "step")}
+        values["resources"] = [asdict(kernel) for kernel in self.resources]
         kept = ("device", "note")
-        return {name: it for name, it in fields.items() if it is not None or name in kept}
+        return {name: it for name, it in values.items() if it is not None or name in kept}
 
     def __repr__(self) -> str:
         return f"{self.label}: {self.summary}"

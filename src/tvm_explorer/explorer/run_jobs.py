@@ -36,7 +36,7 @@ def benchmark(case: Case, given: Given, patience_s: float | None = None) -> Meas
     report_progress("Checking")
     if error := next((report for report in verdict(case) if report.is_error), None):
         step = step_at_fault(case, error) if patience_s is None else error.problem.step
-        return Measurement("", False, note=error.problem.message, step=step)
+        return Measurement("", False, note=error.problem.message, step=step, discarded=True)
     sizes, inputs = read_given(reference, given)
     measured = measure(
         reference,

@@ -5,8 +5,16 @@ from typing import Any
 from tvm_explorer.errors import ExplorerError
 from tvm_explorer.explorer.backend import survey
 from tvm_explorer.explorer.model import Explorer
+from tvm_explorer.runners.results import Availability
 
 Object = dict[str, Any]
+_KINDS = {
+    "CUDA": "cuda",
+    **dict.fromkeys(("OpenCL", "Mali", "Adreno"), "opencl"),
+    "Metal": "metal",
+    "WebGPU": "webgpu",
+    "CPU": "llvm",
+}
 
 
 class RunRequests:
@@ -52,6 +60,13 @@ class RunRequests:
         return plots.svg(self._explorer.benchmarks, self._explorer.target, kind)
 
     def devices(self) -> Object:
-        return {
-            found.target: {"device": found.device, "remedy": found.remedy} for found in survey()
-        }
+        by_kind = {found.target: found for found in survey()}
+        return {group: _availability(by_kind[kind], group) for group, kind in _KINDS.items()}
+
+
+def _availability(found: Availability, group: str) -> Object:
+    if found.device is None:
+        return {"summary": "builds only", "detail": found.remedy}
+    is_other = group in ("Mali", "Adreno") and group.lower() not in found.device.lower()
+    stands_in = is_other or "standing in" in found.device
+    return {"summary": "runs on a stand-in" if stands_in else "runs here", "detail": found.device}

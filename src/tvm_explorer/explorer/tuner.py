@@ -38,7 +38,7 @@ def check_seconds(seconds: object) -> None:
 def tune(
     bench: Bench, document: Document, seconds: float, record: Callable[[Result], object]
 ) -> Result:
-    """The current and the automatic schedule compete too, so the winner is never slower.
+    """The current and the automatic schedule compete too, and win if nothing is faster.
 
     `record` gets those two, and each candidate that is the fastest so far.
     """
@@ -135,7 +135,7 @@ class _Tuner:
         if not standing:
             raise ExplorerError("The fastest schedules gave wrong values when they ran again.")
         steps = min(standing, key=lambda s: _seconds(standing[s]) * _seconds(self._timed[s]))
-        note = " ".join(filter(None, [self._account(standing[steps]), standing[steps].note]))
+        note = " ".join(filter(None, [self._account(steps), standing[steps].note]))
         return self._result("tuned", steps, replace(standing[steps], note=note))
 
     def _measure(self, candidates: list[Candidate], until: float) -> None:
@@ -179,13 +179,15 @@ class _Tuner:
         left = max(self._deadline - time.monotonic(), 0)
         self._bench.report(f"Tuning: {len(self._outcomes)} tried{best}, {left:.0f} s left")
 
-    def _account(self, winner: Measurement) -> str:
+    def _account(self, winner: Steps) -> str:
         fates = words.listed(f"{count} {fate}" for fate, count in self._fates.most_common())
         text = f"Of {words.counted(len(self._outcomes), 'candidate')}: {fates}."
         if not self._outcomes:
             text = "MetaSchedule gave no candidate in that time."
-        if automatic := self._timed.get(self._automatic):
-            ratio = _seconds(automatic) / _seconds(winner)
+        if winner == self._automatic:
+            text = f"Nothing was faster than the automatic schedule. {text}"
+        elif automatic := self._timed.get(self._automatic):
+            ratio = _seconds(automatic) / _seconds(self._timed[winner])
             text = f"{ratio:.3g} times as fast as the automatic schedule. {text}"
         if importlib.util.find_spec("xgboost") is None:
             text += ' The search had no cost model; `pip install ".[tune]"` adds one.'
@@ -199,5 +201,4 @@ def _seconds(measured: Measurement) -> float:
 def _fate(measured: Measurement) -> str:
     if measured.correct:
         return "timed"
-    is_discarded = not measured.device and not (measured.note or "").startswith("The run ")
-    return "discarded by the checker" if is_discarded else "failed"
+    return "discarded by the checker" if measured.discarded else "failed"

@@ -75,9 +75,9 @@ class BrowserProgram:
         ]
         for place, chunk in chunks:
             _order("write", chunk.tobytes(), **place)
-        _order("run", number=1, repeats=1)
+        _order("run")
         for place, chunk in chunks:
             chunk[:] = np.frombuffer(_order("read", b"", size=chunk.size, **place)[1], np.uint8)
 
     def time(self, number: int, repeats: int) -> list[float]:
-        return [float(seconds) for seconds in _order("run", number=number, repeats=repeats)[0]]
+        return [float(seconds) for seconds in _order("time", number=number, repeats=repeats)[0]]

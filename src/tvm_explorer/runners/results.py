@@ -33,6 +33,8 @@ class Measurement:
     operations: float | None = None
     moved_bytes: int | None = None
     resources: tuple[KernelResources, ...] = ()
+    discarded: bool = False
+    """Whether the checker refused it, so that it was never compiled."""
     wrong_values: bool = False
     """Whether it ran to its end and gave them, which a kernel that failed otherwise did not."""
 

@@ -23,6 +23,7 @@ _CHAINS = 8
 _ROUNDS = 512
 _THREADS = 64
 _LONG_ENOUGH_S = 2e-3
+_TRIES = 10
 _MOST_ELEMENTS = 1 << 24
 _GPU_COPY_ELEMENTS = 1 << 26
 _COPY_ELEMENTS = 1 << 24
@@ -73,7 +74,8 @@ def _seconds(
         program = runner.build(lowering, {})
         program.run([np.full(elements, 0.5, np.float32).view(np.uint8) for _ in range(2)])
         median_s, _ = time_program(program)
-        return median_s
+        # A ceiling is the best that the device does, and other programs only take from that.
+        return min(median_s, *program.time(1, _TRIES)) or median_s
     return None
 
 
@@ -82,7 +84,8 @@ def _copy(target: Target, elements: int, lanes: int) -> Any:
     sch = s_tir.Schedule(te.create_prim_func([x, te.compute(x.shape, lambda i: x[i], name="Y")]))
     block, thread, lane = sch.split(sch.get_loops("Y")[0], [None, 4 * _THREADS, lanes])
     sch.vectorize(lane)
-    return _spread(sch, target, block, thread)
+    _spread(sch, target, block, thread)
+    return sch.mod["main"]
 
 
 def _multiply_adds(target: Target, elements: int, lanes: int) -> Any:
@@ -94,18 +97,21 @@ def _multiply_adds(target: Target, elements: int, lanes: int) -> Any:
     i, rounds = sch.get_loops("Y")
     block, thread, chain, lane = sch.split(i, [None, _THREADS, _CHAINS, lanes])
     sch.reorder(rounds, chain, lane)
-    sch.compute_at(sch.cache_read("Y", 0, "local"), thread)
-    sch.reverse_compute_at(sch.cache_write("Y", 0, "local"), thread)
+    load, store = sch.cache_read("Y", 0, "local"), sch.cache_write("Y", 0, "local")
+    sch.compute_at(load, thread)
+    sch.reverse_compute_at(store, thread)
+    for copy in (load, store):  # Only constant indices keep an array in registers.
+        sch.unroll(sch.get_loops(copy)[-1])
     sch.unroll(chain)
     sch.vectorize(lane)
+    _spread(sch, target, block, thread)
     sch.decompose_reduction("Y", rounds)
-    return _spread(sch, target, block, thread)
+    return sch.mod["main"]
 
 
-def _spread(sch: s_tir.Schedule, target: Target, block: Any, thread: Any) -> Any:
+def _spread(sch: s_tir.Schedule, target: Target, block: Any, thread: Any) -> None:
     if target.is_gpu:
         sch.bind(block, "blockIdx.x")
         sch.bind(thread, "threadIdx.x")
     else:
         sch.parallel(block)
-    return sch.mod["main"]

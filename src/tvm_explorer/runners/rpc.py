@@ -2,6 +2,7 @@
 
 import socket
 import tempfile
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,8 @@ class RpcRunner:
 
     def __init__(self, session: Any, address: str, target: Target) -> None:
         self._session, self._target = session, target
-        self._device = session.device(target.kind, target.device_index or 0)
+        kind = target.kind if target.is_gpu else "cpu"
+        self._device = session.device(kind, target.device_index or 0)
         if not self._device.exist:
             raise NoDevice(
                 f"The board at {address} has no {target.kind} device; it needs a TVM runtime that"
@@ -98,7 +100,7 @@ class RpcRunner:
     def _load(self, module: Any) -> Any:
         # An archive of objects, which the board links: no cross linker is needed here.
         with tempfile.TemporaryDirectory() as folder:
-            archive = Path(folder, "kernel.tar")
+            archive = Path(folder, f"{uuid.uuid4().hex}.tar")  # A path is loaded only once.
             module.export_library(str(archive))
             self._session.upload(str(archive))
         try:

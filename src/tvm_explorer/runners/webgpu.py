@@ -1,6 +1,8 @@
 """WebGPU through wgpu, driven by the launch plan: TVM's own WebGPU runtime needs a browser."""
 
+import contextlib
 import functools
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -36,12 +38,13 @@ def open_runner(target: Target) -> "WebGpuRunner":
 
 @functools.cache
 def _device() -> Any:
-    # wgpu's OpenGL back end cannot run all of WGSL.
-    adapters = [
-        adapter
-        for adapter in wgpu.gpu.enumerate_adapters_sync()
-        if "timestamp-query" in adapter.features and adapter.info["backend_type"] != "OpenGL"
-    ]
+    from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+    # Mesa's layer that orders the devices opens a display, and crashes beside pygraphviz's libxcb.
+    os.environ.setdefault("NODEVICE_SELECT", "1")
+    with contextlib.suppress(RuntimeError):  # Too late if an earlier call found no device.
+        set_instance_extras(["Vulkan", "Metal", "DX12"])  # OpenGL cannot run all of WGSL.
+    adapters = [it for it in wgpu.gpu.enumerate_adapters_sync() if "timestamp-query" in it.features]
     if not adapters:
         raise NoDevice(
             "There is no WebGPU device here; install your GPU's driver, "

@@ -68,6 +68,10 @@ class State:
                 spread = self._for_tvm(sch, value)
             else:
                 keywords[name] = self._for_tvm(sch, value)
+        if step.primitive == "tensorize" and isinstance(step.get("block_or_loop"), Loop):
+            # Given the loop itself, TVM does the same, but leaves a schedule that it cannot copy.
+            keeps = step.get("preserve_unit_iters", True)
+            keywords["block_or_loop"] = sch.blockize(keywords["block_or_loop"], keeps)
         if isinstance(step.get("buffer"), tuple):
             keywords["buffer"] = step.get("buffer")  # the one argument that may not be a list
         return getattr(sch, step.primitive)(*spread, **keywords)

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-BROWSER = "webgpu -device=browser"
-
 
 @dataclass(frozen=True)
 class CatalogEntry:
@@ -35,7 +33,8 @@ _GROUPS = {
     "Mali": {"Arm Mali": "opencl -device=mali"},
     "Adreno": {"Qualcomm Adreno": "qcom/adreno-opencl"},
     "Metal": {"Any Metal GPU": "metal", "Apple M1": "apple/m1-gpu", "Apple M2": "apple/m2-gpu"},
-    "WebGPU": {"WebGPU": "webgpu", "This browser's GPU": BROWSER},
+    "WebGPU": {"WebGPU": "webgpu"},
+    "Browser": {"This browser's GPU": "webgpu -device=browser"},
     "CPU": {"Generic CPU": "llvm", "This machine's CPU": "llvm -mcpu=native"},
 }
 

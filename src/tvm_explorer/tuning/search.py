@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,10 +21,14 @@ from tvm_explorer.schedule.steps import Steps
 from tvm_explorer.tuning import spaces
 from tvm_explorer.tuning.adopting import adopt, unscheduled
 from tvm_explorer.tuning.candidates import Candidate, Outcome
+from tvm_explorer.tuning.sampling import sample
 
-BATCH = 8
+_BATCH = 8
+_EVOLVED = 6
+"""Of each batch, once there are parents. The rest are random, to find other kinds of schedule."""
+_WARM_UP = 12
+_PARENTS = 6
 _POPULATION = 32
-_PARENTS_WITHOUT_A_MODEL = 4
 _FAILED_S = 1e10
 _searches: LRUCache[int, "_Search"] = LRUCache(2)
 
@@ -42,26 +47,27 @@ def propose(
 class _Search:
     def __init__(self, start: Case, sizes: Mapping[str, Number], seed: int) -> None:
         self._edits = start.steps
+        is_symbolic = any(loop.extent is None for loop in start.nest.loops)
         if size_variables(start.nest.func):  # MetaSchedule tiles only constant extents.
             fixed = tvm.ir.save_json(specialized(start.nest.func, sizes))
             program = replace(start.replayer.program, function=fixed, reference=None)
             start = Cases(program).get((), start.target)
         self._start = start
         self._mod = tvm.IRModule({"main": start.nest.func})
-        self._seed = seed
+        self._random = random.Random(seed)
         self._target = spaces.search_target(start.target)
-        self._generators = spaces.generators(start.target)
+        generators = spaces.generators(start.target, is_symbolic)
         self._sketches = [
             sketch
-            for generator in self._generators
+            for generator in generators
             for sketch in self._context(generator).generate_design_space()
         ]
         self._database = ms.database.MemoryDatabase()
         self._workload = self._database.commit_workload(self._mod)
         self._model = _cost_model()
         self._learnt = 0
-        self._sampling = self._started(ms.search_strategy.ReplayTrace())
-        self._evolving = self._started(_evolution(self._model is not None))
+        self._evolving = self._context(generators[0], _evolution(self._model is not None))
+        self._evolving.pre_tuning(2**30, _EVOLVED, self._sketches, self._database, self._model)
 
     def learn(self, outcomes: Sequence[Outcome]) -> None:
         candidates, results = [], []
@@ -79,13 +85,16 @@ class _Search:
             self._model.update(self._evolving, candidates, results)
 
     def propose(self) -> list[Candidate]:
-        context = self._evolving if len(self._database) >= 2 * BATCH else self._sampling
+        schedules = []
+        if len(self._database) >= _WARM_UP:
+            schedules = [it.sch for it in self._evolving.generate_measure_candidates() or ()]
+        postprocs, is_gpu = self._evolving.space_generator.postprocs, self._start.target.is_gpu
+        for sketch in self._random.choices(self._sketches, k=_BATCH - len(schedules)):
+            schedules.append(sample(self._mod, sketch, postprocs, is_gpu, self._random))
         candidates = []
-        for proposed in context.generate_measure_candidates() or ():
-            if (steps := adopt(self._start, proposed.sch)) is not None:
-                trace = json.dumps(
-                    proposed.sch.trace.as_json(), default=lambda number: number.value
-                )
+        for sch in schedules:
+            if sch is not None and (steps := adopt(self._start, sch)) is not None:
+                trace = json.dumps(sch.trace.as_json(), default=lambda number: number.value)
                 candidates.append(Candidate(self._of_the_function(steps), trace))
         return candidates
 
@@ -102,32 +111,27 @@ class _Search:
 
     def _context(self, generator: Any, strategy: Any = None) -> Any:
         """`ms.TuneContext()` would first import all of TVM's tensor intrinsics, slowly."""
-        threads, seed, logger = 1, self._seed % (2**31 - 2) + 1, lambda *_: None
+        threads, seed, logger = 1, self._random.randrange(1, 2**31 - 1), lambda *_: None
         context = ms._ffi_api.TuneContext(
             self._mod, self._target, generator.clone(), strategy, "main", threads, seed, logger
         )
         ms._ffi_api.TuneContextInitialize(context)
         return context
 
-    def _started(self, strategy: Any) -> Any:
-        context = self._context(self._generators[0], strategy)
-        context.pre_tuning(2**30, BATCH, self._sketches, self._database, self._model)
-        return context
-
 
 def _cost_model() -> Any:
     if importlib.util.find_spec("xgboost") is None:
         return None
-    return ms.cost_model.XGBModel(num_warmup_samples=BATCH, early_stopping_rounds=10)
+    return ms.cost_model.XGBModel(num_warmup_samples=_WARM_UP, early_stopping_rounds=10)
 
 
 def _evolution(has_model: bool) -> Any:
-    """TVM's population of 512 takes minutes a round. With no model, mutate the best few once."""
-    population = _POPULATION if has_model else 2 * _PARENTS_WITHOUT_A_MODEL
+    """TVM's population of 512 takes minutes a round. With no model, the best are mutated once."""
+    population = _POPULATION if has_model else 2 * _PARENTS
     return ms.search_strategy.EvolutionarySearch(
         population_size=population,
-        init_measured_ratio=0.5,
-        init_min_unmeasured=population // 4,
-        genetic_num_iters=3 if has_model else 2,
-        eps_greedy=1 / BATCH,
+        init_measured_ratio=(_PARENTS if has_model else _PARENTS // 2) / population,
+        init_min_unmeasured=0,
+        genetic_num_iters=3 if has_model else 1,
+        eps_greedy=0,
     )

@@ -19,6 +19,9 @@ def search_target(target: Target) -> Any:
     options = dict(target.tvm.export())
     if not target.is_gpu:
         return tvm.target.Target({"num-cores": os.cpu_count() or 1, **options})
+    if target.kind == "cuda":
+        # From sm_80 it adds asynchronous pipelines, which the checker cannot prove in its time.
+        options["arch"] = "sm_75"
     if target.kind == "webgpu":  # Its kind has no options for them.
         options = {"kind": "opencl"}
     limits = {
@@ -28,12 +31,13 @@ def search_target(target: Target) -> Any:
     return tvm.target.Target({**options, **limits})
 
 
-def generators(target: Target) -> list[Any]:
+def generators(target: Target, is_symbolic: bool) -> list[Any]:
     """One for each family of schedules. They finish and mutate their schedules alike."""
     if not target.is_gpu:
         return [ms.space_generator.create("llvm")]
     families = [ms.ScheduleRule.create("cuda")]
-    if target.kind != "cuda":
+    # A shared tile over a symbolic size has no constant size itself, and so is refused.
+    if target.kind != "cuda" or is_symbolic:
         families.append(_register_tiles(target))
     finish = ms.postproc
     postprocs = [

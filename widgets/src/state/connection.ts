@@ -15,6 +15,7 @@ type Message = { id: string; reply: string } | { id: string; error: string };
 
 /** A restarted kernel drops messages without a word, so silence is the only sign of it. */
 const PATIENCE_MS = 4000;
+const SLOW_BY_NATURE: (keyof Requests)[] = ["foresee", "devices", "plot", "ptx", "factors"];
 
 export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);
@@ -50,7 +51,7 @@ export class Connection {
     const id = `${this.page}-${this.sent++}`;
     let late = false;
     const timer = setTimeout(() => {
-      late = name !== "foresee"; // That one is slow by nature.
+      late = !SLOW_BY_NATURE.includes(name);
       if (late) this.overdue.value++;
     }, PATIENCE_MS);
     return new Promise((resolve, reject) => {

@@ -7,6 +7,8 @@ import { marksOf } from "./links";
 import { keyOf, type Row, rowsOf } from "./rows";
 import { share } from "./share";
 
+const JOBS = ["benchmark", "auto_schedule", "sweep", "tune", "ceilings", "cancel"] as const;
+
 export type Change =
   | "apply"
   | "fix"
@@ -18,10 +20,19 @@ export type Change =
   | "checkout"
   | "name"
   | "target"
-  | "benchmark"
-  | "cancel";
+  | "restore"
+  | (typeof JOBS)[number];
 export type Query =
-  "menu" | "typed" | "places" | "preview" | "foresee" | "compare" | "code" | "export";
+  | "menu"
+  | "typed"
+  | "places"
+  | "preview"
+  | "foresee"
+  | "compare"
+  | "code"
+  | "export"
+  | "factors"
+  | "ptx";
 
 interface Pending {
   /** The view that it will give, where a preview has told us. */
@@ -34,7 +45,7 @@ interface Answer {
 }
 
 /** These leave the schedule as it is, so the verdict and the answers about it still hold. */
-const KEEPS_VIEW: Change[] = ["name", "benchmark", "cancel"];
+const KEEPS_VIEW: Change[] = ["name", ...JOBS];
 
 export class Store {
   private readonly pending = signal<Pending[]>([]);
@@ -61,6 +72,8 @@ export class Store {
   readonly history = computed(() => this.connection.session.value.history);
   readonly benchmarking = computed(() => this.connection.session.value.benchmarking);
   readonly results = computed(() => this.connection.session.value.results);
+  readonly failure = computed(() => this.connection.session.value.failure);
+  readonly ceilings = computed(() => this.connection.session.value.ceilings);
   private readonly check = computed(() => this.connection.session.value.check);
 
   readonly phase = computed(() =>
@@ -117,6 +130,11 @@ export class Store {
       else answer.value = value;
     }, forget);
     return promise;
+  }
+
+  /** For what does not follow from the view, and so is not remembered with it. */
+  ask<Name extends "plot" | "devices">(name: Name, payload: Payload<Name>): Promise<Reply<Name>> {
+    return this.connection.ask(name, payload);
   }
 
   /** The answer to a query, if it is here already. */

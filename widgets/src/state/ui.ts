@@ -3,7 +3,7 @@
 import { batch, computed, effect, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext, useLayoutEffect, useState } from "preact/hooks";
-import type { Choice, Subject } from "../protocol";
+import type { Choice, PlotKind, Subject } from "../protocol";
 import { messageOf, type Payload, type Reply } from "./connection";
 import { type Links, linksOf, subjectsOf } from "./links";
 import { Previewer } from "./previewer";
@@ -11,6 +11,8 @@ import { heirOf, keyOf, type Row } from "./rows";
 import type { Change, Query, Store } from "./store";
 
 export type Tab = "Problems" | "Results" | "Variants" | "Code";
+
+export type ResultsView = "table" | "ptx" | PlotKind;
 
 export interface Drag {
   subject: Subject;
@@ -28,6 +30,7 @@ export class Ui {
   readonly menu = signal<Subject | null>(null);
   readonly drag = signal<Drag | null>(null);
   readonly tab = signal<Tab | null>(null);
+  readonly resultsView = signal<ResultsView>("table");
   /** The id of the branch that is shown beside the current one. */
   readonly compared = signal<string | null>(null);
   /** Why the last request changed nothing. */

@@ -2,6 +2,8 @@ import { useState } from "preact/hooks";
 import { SEVERITIES } from "../state/links";
 import { useUi } from "../state/ui";
 import { Icon, IconButton, Prompt, plural } from "./parts";
+import { useAvailability } from "./running/availability";
+import { Jobs } from "./running/Jobs";
 
 export function Toolbar() {
   const ui = useUi();
@@ -30,7 +32,7 @@ export function Toolbar() {
       />
       <Verdict />
       <span class="tx-spacer" />
-      <Benchmark />
+      <Jobs />
       <button type="button" class="tx-button" onClick={exportScript}>
         Export
       </button>
@@ -42,6 +44,7 @@ function TargetPicker() {
   const ui = useUi();
   const [typing, setTyping] = useState(false);
   const [current, targets] = [ui.store.target.value, ui.store.targets.value];
+  const { found, look } = useAvailability();
   const groups = [...new Set(targets.map(({ group }) => group))];
   return (
     <span class="tx-anchor tx-target">
@@ -49,6 +52,8 @@ function TargetPicker() {
         aria-label="Target"
         title={current}
         value={current}
+        onPointerEnter={look}
+        onFocus={look}
         onChange={async ({ currentTarget: select }) => {
           if (!(await ui.change("target", { target: select.value }))) select.value = current;
         }}
@@ -57,7 +62,11 @@ function TargetPicker() {
           <option value={current}>{current}</option>
         )}
         {groups.map((group) => (
-          <optgroup key={group} label={group}>
+          <optgroup
+            key={group}
+            label={found[group] ? `${group} · ${found[group].summary}` : group}
+            title={found[group]?.detail}
+          >
             {targets
               .filter((target) => target.group === group)
               .map(({ value, label }) => (
@@ -128,60 +137,5 @@ function Verdict() {
         ))
       )}
     </button>
-  );
-}
-
-function Benchmark() {
-  const ui = useUi();
-  const [asking, setAsking] = useState(false);
-  const [lastSizes, setLastSizes] = useState<Record<string, number>>({});
-  const [progress, names] = [ui.store.benchmarking.value, ui.store.sizes.value];
-  const start = (sizes: Record<string, number>) => {
-    setAsking(false);
-    setLastSizes(sizes);
-    ui.tab.value = "Results";
-    void ui.change("benchmark", { sizes });
-  };
-  const press = () => {
-    if (progress !== null) void ui.change("cancel", {});
-    else if (names.length > 0) setAsking(true);
-    else start({});
-  };
-  return (
-    <span class="tx-anchor tx-benchmark">
-      {progress !== null && (
-        <span class="tx-muted tx-progress" role="status" title={progress}>
-          <Icon name="checking" /> {progress}
-        </span>
-      )}
-      <button type="button" class="tx-button" onClick={press}>
-        {progress === null ? "Benchmark" : "Cancel"}
-      </button>
-      {asking && (
-        <Prompt
-          label="Sizes to benchmark"
-          onClose={() => setAsking(false)}
-          onSubmit={(fields) =>
-            start(Object.fromEntries(names.map((name) => [name, Number(fields.get(name))])))
-          }
-        >
-          {names.map((name) => (
-            <label key={name}>
-              {name}
-              <input
-                name={name}
-                type="number"
-                min={1}
-                defaultValue={lastSizes[name] ?? 1024}
-                required
-              />
-            </label>
-          ))}
-          <button type="submit" class="tx-button tx-primary">
-            Run
-          </button>
-        </Prompt>
-      )}
-    </span>
   );
 }
