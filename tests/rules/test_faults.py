@@ -1,5 +1,5 @@
 import pytest
-from schedules import CASES, case_of
+from schedules import CASES, MATMUL, case_of
 
 from tvm_explorer.diagnostics.diagnose import diagnose
 from tvm_explorer.diagnostics.mending import mend_all
@@ -166,3 +166,35 @@ def test_a_fix_keeps_the_steps_that_were_not_at_fault(opened):
     mended = mend_all(case)
     changed = [new.label for old, new in zip(case.steps, mended, strict=True) if old != new]
     assert changed == ["bind i_0 to vthread.x", "bind j_0 to vthread.y"]
+
+
+@pytest.mark.parametrize(
+    ("size", "steps", "rule"),
+    [
+        ("n", 'sch.bind(i, "vthread.x")', "symbolic-extent"),
+        ("n", 'sch.bind(i, "threadIdx.y")', "too-many-threads"),
+        ("local", 'sch.bind(i, "blockIdx.x")', "reserved-name"),
+    ],
+)
+def test_faults_of_symbolic_sizes_are_mended(size, steps, rule):
+    case = case_of(f"""
+X = te.placeholder((te.var({size!r}), 4), name="X")
+sch = tvm.s_tir.Schedule(te.create_prim_func([X, topi.exp(X)]))
+i, j = sch.get_loops("compute")
+sch.bind(j, "threadIdx.x")
+{steps}
+""")
+    assert errors(case) == [rule]
+    assert errors(case.with_steps(mend_all(case))) == []
+
+
+def test_a_decomposed_reduction_is_bound_without_losing_its_steps():
+    case = case_of(f"""{MATMUL}
+sch = tvm.s_tir.Schedule(te.create_prim_func([A, B, C]))
+i, j, k = sch.get_loops("C")
+sch.decompose_reduction("C", k)
+sch.unroll(sch.split(k, [None, 4])[1])
+""")
+    mended = mend_all(case)
+    assert errors(case.with_steps(mended)) == []
+    assert set(case.steps) <= set(mended)

@@ -34,7 +34,7 @@ def _apart(case: Case, outer: LoopNode, inner: LoopNode) -> Iterator[Remedy]:
             next(remedies.rebinding(case, n, a)) for n, a in zip((outer, inner), free, strict=False)
         ]
         label = f"Bind {outer} to {free[0]} and {inner} to {free[1]}"
-        yield Remedy(label, lambda draft: [remedy.take(draft) for remedy in both])
+        yield remedies.together(label, both)
     elif free:
         yield from remedies.rebinding(case, inner, free[0])
     yield from remedies.unmarking(case, inner)
@@ -46,18 +46,22 @@ def unequal_extents(case: Case, virtual: bool) -> Iterator[Problem]:
         if loop.thread and loop.is_launch != virtual:
             root = loop.kernel_loop or next(iter(loop.bound_outside()), loop)
             axes.setdefault((root, loop.thread), []).append(loop)
-    for (root, axis), loops in axes.items():
+    misfits = []
+    for (root, _), loops in axes.items():
         # The kernel's own loop sets the size, and attached stages have to fit it.
         main, *others = sorted(loops, key=lambda loop: loop.owner is not root.owner)
-        for other in others:
-            if other.extent_text != main.extent_text:
-                yield Problem(
-                    f"{axis} has extent {other.extent_text} in loop {other} of {other.owner}, but"
-                    f" {main.extent_text} in loop {main} of {main.owner}.",
-                    list(dict.fromkeys([*other.stages_below, *root.stages_below])),
-                    [other, main],
-                    remedies=_fitting(case, other, main.extent),
-                )
+        misfits += [(root, main, n) for n in others if n.extent_text != main.extent_text]
+    resizings = [r for _, m, n in misfits if m.extent for r in remedies.resizing(case, n, m.extent)]
+    at_once = [remedies.together("Fit every split to the kernel's own extents", resizings)]
+    for root, main, other in misfits:
+        yield Problem(
+            f"{main.thread} has extent {other.extent_text} in loop {other} of {other.owner}, but"
+            f" {main.extent_text} in loop {main} of {main.owner}.",
+            list(dict.fromkeys([*other.stages_below, *root.stages_below])),
+            [other, main],
+            remedies=[*at_once * (len(resizings) > 1), *_fitting(case, other, main.extent)],
+            subject=(main.thread, other.ref.stage),
+        )
 
 
 def _fitting(case: Case, loop: LoopNode, extent: int | None) -> Iterator[Remedy]:

@@ -161,10 +161,10 @@ def _attempt(case: Case, remedy: Remedy) -> Attempt | None:
 
 
 def _taken(case: Case, remedy: Remedy) -> Draft | None:
-    for earlier, later in _places(case):
+    for earlier, later in _places(case) if remedy.only_adds else [(case.steps, ())]:
         draft = case.draft()
         draft.reset(earlier)
-        with contextlib.suppress(StepRefused, IndexError):
+        with contextlib.suppress(StepRefused):
             remedy.take(draft)
             draft.reset((*draft.steps, *later))
             return draft

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tvm_explorer.diagnostics.case import Case
@@ -22,7 +23,7 @@ ATTACHINGS = ("compute_at", "reverse_compute_at")
 
 
 def one_step(label: str, primitive: str, *args: Any) -> Remedy:
-    return Remedy(label, lambda draft: draft.do(primitive, *args))
+    return Remedy(label, lambda draft: draft.do(primitive, *args), only_adds=True)
 
 
 def removal(case: Case, index: int) -> Remedy:
@@ -139,7 +140,7 @@ def reattaching(case: Case, stage: StageNode, loop: LoopNode) -> Iterator[Remedy
         return
     feeds = any(loop in other.outer_loops for other in case.nest.consumers(stage))
     primitive = "compute_at" if feeds else "reverse_compute_at"
-    yield Remedy(label, lambda draft: attach(draft, stage, loop.ref, primitive))
+    yield Remedy(label, lambda draft: attach(draft, stage, loop.ref, primitive), only_adds=True)
 
 
 def attach(draft: Draft, stage: StageNode, loop: Loop, primitive: str) -> None:
@@ -153,11 +154,28 @@ def resizing(case: Case, loop: LoopNode, extent: int) -> Iterator[Remedy]:
     """Change the factor of the split that made a loop."""
     for move in case.replay.moves:
         if move.step.primitive == "split" and loop.ref in (made := move.after.made()):
-            factors = list(move.step.get("factors"))
-            if None in factors and factors[made.index(loop.ref)] is not None:
-                factors[made.index(loop.ref)] = extent
+            factors, place = move.step.get("factors"), made.index(loop.ref)
+            if None in factors and factors[place] is not None:
                 label = f"Split {move.step.get('loop')} by {extent}"
-                yield changing(label, move.index, factors=factors)
+                yield Remedy(label, partial(_set_factor, move.index, place, extent))
+
+
+def _set_factor(index: int, place: int, extent: int, draft: Draft) -> None:
+    factors = list(draft.steps[index].get("factors"))
+    factors[place] = extent
+    draft.change(index, factors=factors)
+
+
+def together(label: str, parts: Sequence[Remedy]) -> Remedy:
+    """For parts that change steps without adding or removing any."""
+    return Remedy(label, lambda draft: [part.take(draft) for part in parts])
+
+
+def as_blocks(case: Case, loop: LoopNode) -> Iterator[Remedy]:
+    """Bind a marked loop outside a kernel to blocks instead."""
+    index, axes = case.step_on(loop.ref, *MARKINGS), free_axes(loop, "blockIdx")
+    if index is not None and axes:
+        yield instead(f"Bind {loop} to {axes[0]} instead", index, "bind", loop.ref, axes[0])
 
 
 def even_splits(case: Case, loops: Sequence[LoopNode]) -> Iterator[Remedy]:

@@ -22,6 +22,8 @@ class Remedy:
 
     label: str
     take: Callable[[Draft], Any]
+    only_adds: bool = False
+    """It counts on no step's place, so it can be taken earlier too."""
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def verdict(case: Case) -> list[Report]:
     if case not in _verdicts:
         reports: list[Report] = []
         for report in _reports(case):
-            if report.problem.subject is not None or not _repeats(report, reports):
+            if not _repeats(report, reports):
                 reports.append(report)
         _verdicts[case] = sorted(reports, key=lambda r: _SEVERITIES.index(r.rule.severity))
     return _verdicts[case]
@@ -38,6 +38,8 @@ def is_decided(case: Case) -> bool:
 
 
 def _repeats(report: Report, reports: list[Report]) -> bool:
+    if report.problem.subject is not None:
+        return report.is_among(reports)
     return any(
         other.rule is report.rule
         and other.problem.stages[:1] == report.problem.stages[:1]

@@ -20,6 +20,7 @@ class Oversize:
     message: str
     stage: StageNode
     loops: list[LoopNode]
+    is_symbolic: bool = False
 
 
 def find_oversize(nest: Nest) -> Oversize | None:
@@ -29,6 +30,13 @@ def find_oversize(nest: Nest) -> Oversize | None:
             for loop in stage.outer_loops
             if loop.kind == "unrolled" or (loop.thread and not loop.is_launch)
         ]
+        for loop in copied:
+            if loop.thread and loop.extent is None:  # TVM would crash.
+                message = (
+                    f"Loop {loop} is bound to {loop.thread}, which needs a constant extent, and its"
+                    f" extent is {loop.extent_text}."
+                )
+                return Oversize(message, stage, [loop], is_symbolic=True)
         copies = math.prod(loop.extent or 1 for loop in copied)
         if copies > MAX_UNROLLED_STATEMENTS:
             message = (

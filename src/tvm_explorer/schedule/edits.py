@@ -22,9 +22,17 @@ def rename(func: Any, old: str, new: str) -> Any:
     renamed: dict[int, Any] = {}
 
     def rename_variable(var: Any) -> Any:
-        if var.name != old:
-            return var
-        return renamed.setdefault(ir.identity(var), tvm.ir.Var(new, var.ty))
+        key, name = ir.identity(var), new if var.name == old else var.name
+        if key not in renamed and tirx.is_buffer_var(var):
+            sizes = ir.variables([var.shape, var.strides])
+            if old in [var.name, *(size.name for size in sizes)]:
+                renamed[key] = _redeclared(var, name, rename_sizes)
+        elif key not in renamed and var.name == old:
+            renamed[key] = tvm.ir.Var(new, var.ty)
+        return renamed.get(key, var)
+
+    def rename_sizes(sizes: Any) -> Any:
+        return tvm_ffi.structural_map(sizes, (tvm.ir.Var, rename_variable))
 
     def rename_block(block: Any) -> Any:
         return ir.rebuilt(block, name_hint=new) if block.name_hint == old else block
@@ -76,11 +84,9 @@ def widen_indices(func: Any) -> Any:
     def each(exprs: Any) -> list[Any]:
         return [widen(expr) for expr in exprs]
 
-    def wide_buffer(old: Any) -> Any:
-        placing = {"strides": each(old.strides), "scope": old.scope(), "layout": None}
-        return tirx.decl_buffer(each(old.shape), old.dtype, old.name, **placing)
-
-    wide_buffers = {ir.identity(buffer): wide_buffer(buffer) for buffer in buffers}
+    wide_buffers = {
+        ir.identity(buffer): _redeclared(buffer, buffer.name, each) for buffer in buffers
+    }
 
     def variable(var: Any) -> Any:
         key = ir.identity(var)
@@ -129,6 +135,11 @@ def follow_rename(step: Step, old: str, new: str) -> Step:
         return pattern.sub(lambda _: new, name)
 
     return replace(step, arguments=follow(step.arguments))
+
+
+def _redeclared(buffer: Any, name: str, resized: Callable[[Any], Any]) -> Any:
+    placing = {"strides": resized(buffer.strides), "scope": buffer.scope(), "layout": None}
+    return tirx.decl_buffer(list(resized(buffer.shape)), buffer.dtype, name, **placing)
 
 
 def _mapped(func: Any, callbacks: list[Any]) -> Any:

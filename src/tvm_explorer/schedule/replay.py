@@ -125,6 +125,9 @@ class Replayer:
                 self._starts[edits] = State.start(function), reference
             except StepRefused as refusal:
                 self._starts[edits] = refusal.with_traceback(None)
+            except Exception as error:
+                reason = f"TVM does not accept the function after “{edits[-1].label}”."
+                self._starts[edits] = StepRefused(reason, str(error))
         return self._starts[edits]
 
 

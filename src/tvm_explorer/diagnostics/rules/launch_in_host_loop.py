@@ -22,7 +22,9 @@ from tvm_explorer.schedule.tree import LoopNode
 
 def check(case: Case) -> Iterator[Problem]:
     for bound in case.launch_loops if case.target.is_gpu else ():
-        outside = [loop for loop in bound.outer_loops if loop.extent != 1]
+        outside = [
+            loop for loop in bound.outer_loops if loop.extent != 1 and loop.kind != "vectorized"
+        ]
         if outside and bound.kernel_loop is None:
             extents = [loop.extent for loop in outside]
             times = "×".join(loop.extent_text for loop in outside)

@@ -44,7 +44,7 @@ def check(case: Case) -> Iterator[Problem]:
             step=index,
             remedies=[*_remedies(case, index, step), remedies.removal(case, index)],
             detail=refusal.detail,
-            subject=step,
+            subject=(step, case.steps[:index].count(step)),
         )
 
 

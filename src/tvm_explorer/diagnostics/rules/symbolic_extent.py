@@ -15,23 +15,37 @@ from collections.abc import Iterator
 from tvm_explorer.diagnostics import remedies
 from tvm_explorer.diagnostics.case import Case
 from tvm_explorer.diagnostics.rule import Problem, Rule
+from tvm_explorer.schedule.tree import LoopNode
+
+
+def check(case: Case) -> Iterator[Problem]:
+    if case.oversize and case.oversize.is_symbolic:
+        yield _problem(case, case.oversize.loops[0], case.oversize.message)
 
 
 def suspect(case: Case) -> Iterator[Problem]:
     for loop in case.nest.loops:
-        is_virtual = loop.thread is not None and not loop.is_launch
-        if loop.extent is None and (is_virtual or loop.kind in ("vectorized", "unrolled")):
-            yield Problem(
-                f"Loop {loop} is {f'bound to {loop.thread}' if is_virtual else loop.kind}, which"
-                f" needs a constant extent, and its extent is {loop.extent_text}.",
-                loop.stages_below,
-                [loop],
-                step=case.step_on(loop.ref, *remedies.MARKINGS),
-                remedies=[*remedies.narrowing(case, loop, 4), *remedies.unmarking(case, loop)],
-                advice="Or give the shape a constant size.",
-            )
+        if loop.extent is None and loop.kind in ("vectorized", "unrolled"):
+            needs = f"which needs a constant extent, and its extent is {loop.extent_text}"
+            yield _problem(case, loop, f"Loop {loop} is {loop.kind}, {needs}.")
+
+
+def _problem(case: Case, loop: LoopNode, message: str) -> Problem:
+    return Problem(
+        message,
+        loop.stages_below,
+        [loop],
+        step=case.step_on(loop.ref, *remedies.MARKINGS),
+        remedies=[*remedies.narrowing(case, loop, 4), *remedies.unmarking(case, loop)],
+        advice="Or give the shape a constant size.",
+    )
 
 
 RULE = Rule(
-    "symbolic-extent", "error", suspect=suspect, phrases=("ectoriz", "unroll", "IntImm", "null")
+    "symbolic-extent",
+    "error",
+    check,
+    needs_lowering=False,
+    suspect=suspect,
+    phrases=("ectoriz", "unroll", "IntImm"),
 )

@@ -44,12 +44,7 @@ def suspect(case: Case) -> Iterator[Problem]:
 
 
 def _remedies(case: Case, loop: LoopNode, bound: LoopNode) -> Iterator[Remedy]:
-    index = case.step_on(loop.ref, *remedies.MARKINGS)
-    axes = remedies.free_axes(loop, "blockIdx")
-    if index is not None and axes:
-        yield remedies.instead(
-            f"Bind {loop} to {axes[0]} instead", index, "bind", loop.ref, axes[0]
-        )
+    yield from remedies.as_blocks(case, loop)
     yield remedies.moving(loop, bound)
     yield from remedies.unmarking(case, loop)
 

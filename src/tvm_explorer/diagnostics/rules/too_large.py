@@ -23,7 +23,7 @@ from tvm_explorer.schedule.tree import LoopNode
 
 
 def check(case: Case) -> Iterator[Problem]:
-    if oversize := case.oversize:
+    if (oversize := case.oversize) and not oversize.is_symbolic:
         step = next((m.index for m in case.replay.moves if find_oversize(m.after.nest)), None)
         own = _remedies(case, oversize.loops)
         yield Problem(oversize.message, [oversize.stage], oversize.loops, step=step, remedies=own)

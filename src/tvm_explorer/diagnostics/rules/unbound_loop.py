@@ -85,7 +85,9 @@ def _remedies(case: Case, stage: StageNode, root: LoopNode | StageNode) -> Itera
     if chain and len(root.stages_below) > 1:
         yield remedies.one_step(f"Bind {root} to blockIdx.x", "bind", root.ref, "blockIdx.x")
     if not chain or len(root.stages_below) > 1 or stage.reduces:
-        yield Remedy(f"Run {stage} on one thread", lambda draft: _on_one_thread(draft, root))
+        yield Remedy(
+            f"Run {stage} on one thread", lambda draft: _on_one_thread(draft, root), only_adds=True
+        )
 
     for move in case.replay.moves:
         if move.step.primitive == "decompose_reduction" and stage.ref in _halves(move):
