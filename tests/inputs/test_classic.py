@@ -91,7 +91,7 @@ def test_a_vthread_on_a_shrunken_axis_is_explained_at_its_bind():
         ),
         (
             "s[Mid].double_buffer(); s[Mid].compute_at(s[Y], Y.op.axis[0])",
-            ["compute_at", "annotate"],
+            ["compute_at", "annotate", "annotate"],
         ),
     ],
 )
@@ -108,6 +108,14 @@ def test_a_factor_above_the_extent_counts_only_for_threads():
     assert case_of(source).nest.loops[-1].extent == 20
     bound = source + "s[Y].bind(inner, te.thread_axis('threadIdx.x'))"
     assert case_of(bound).nest.loops[-1].extent == 32
+
+
+def test_a_double_buffer_is_twice_the_size():
+    source = (CASES / "classic/tiled_matmul_ok.py").read_text() + "s[tiles[0]].double_buffer()"
+    case = case_of(source)
+    buffers = [allocation.buffer for allocation in case.kernels[0].allocations]
+    assert sorted(int(b.shape[0]) for b in buffers if b.scope() == "shared") == [256, 512]
+    assert not any(report.is_error for report in verdict(case))
 
 
 def test_a_cache_serves_only_the_readers_that_are_named():

@@ -121,6 +121,10 @@ class _Reader:
                 self._no_effect(call, f"{stage.op.name} is inlined, and so has no loops")
         else:
             self._check_store_predicate(stage)
+        if not self._is_in_a_plain_loop(place):
+            for call in (call for call in storage if call.method == "double_buffer"):
+                self._no_effect(call, f"{stage.op.name} is not computed at a serial loop")
+                storage = [other for other in storage if other is not call]
         reductions = tuple(a for a, var in stage.axes.items() if var.iter_type == REDUCE)
         return DeclaredStage(
             stage.number,
@@ -155,6 +159,12 @@ class _Reader:
             return place
         self.refused.append(replace(place, value=reason))
         return None
+
+    def _is_in_a_plain_loop(self, place: Call | None) -> bool:
+        if place is None or place.method != "compute_at":
+            return False
+        marks = self._stages[place.value].marks
+        return all(mark.method in ("unroll", "pragma") for mark in marks if mark.axes == place.axes)
 
     def _marks(self, stage: Stage) -> Iterator[Call]:
         """A binding wins over other ways to run a loop, and otherwise the last call does."""

@@ -29,6 +29,7 @@ from tvm_explorer.schedule.steps import UNREPEATABLE, Loop, Stage, Step, Steps
 from tvm_explorer.schedule.tree import LoopNode, StageNode
 
 Loops = dict[Axis, Loop]
+_PHASES = "software_pipeline_stage"
 
 
 def steps_of(replayer: Replayer, declared: Declared) -> Steps:
@@ -61,6 +62,7 @@ class _Translator:
         self._state = replayer.replay(()).state
         self.steps: list[Step] = []
         self._parts: dict[int, list[_Part]] = {}
+        self._doubled: dict[Stage, int | None] = {}
         self._reductions: list[tuple[Stage, int | None]] = []
         blocks = iter(stage for stage in self._nest.stages if stage.scope_stage is None)
         for root in declared.roots:
@@ -94,6 +96,9 @@ class _Translator:
                     self._schedule(stage, part, shared)
         for block, line in self._reductions:
             self._initialise_outside(self._nest.stage(block), line)
+        for loop in reversed(self._nest.loops):
+            with self._unless_refused():
+                self._fetch_ahead(self._nest.loop(loop.ref))
 
     @contextlib.contextmanager
     def _unless_refused(self) -> Iterator[None]:
@@ -322,8 +327,7 @@ class _Translator:
         for call in (call for call in stage.storage if call.method in methods):
             with self._unless_refused():
                 if call.method == "double_buffer":
-                    values = {"ann_key": "double_buffer_scope", "ann_val": 0}
-                    self._take("annotate", call.line, block_or_loop=part.block, **values)
+                    self._doubled[part.block] = call.line
                     continue
                 for index, buffer in enumerate(self._nest.stage(part.block).writes):
                     self._store_buffer(call, part.block, index, buffer)
@@ -349,6 +353,23 @@ class _Translator:
                 self._take("decompose_reduction", line, block=stage.ref, loop=first.ref)
             except StepRefused:
                 self.steps.pop()  # The values are the same without it.
+
+    def _fetch_ahead(self, loop: LoopNode) -> None:
+        """Double buffering is now a software pipeline of the loop that the stage is computed at."""
+        early = [s for s in loop.stages_below if s.ref in self._doubled and s.attached_at is loop]
+        if not early or loop.extent == 1:
+            return
+        line = self._doubled[early[0].ref]
+        for stage in early:
+            early += [s for s in self._nest.producers(stage) if s in loop.stages_below]
+        phases: list[int] = []
+        for child in loop.children:
+            is_early = any(stage is child or stage in child.stages_below for stage in early)
+            # An inner pipeline counts as its start, its loop and its end.
+            is_pipeline = isinstance(child, LoopNode) and _PHASES in child.stmt.annotations
+            phases += [0 if is_early else 1] * (3 if is_pipeline else 1)
+        for key, value in ((_PHASES, phases), ("software_pipeline_order", range(len(phases)))):
+            self._take("annotate", line, block_or_loop=loop.ref, ann_key=key, ann_val=tuple(value))
 
 
 def _slot_of(stage: StageNode, loop: LoopNode) -> int:
