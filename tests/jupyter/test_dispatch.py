@@ -61,6 +61,19 @@ def test_a_change_does_not_wait_behind_a_query(page):
     assert "view" in json.loads(page.reply()["reply"])
 
 
+def test_only_previews_that_are_ready_are_sent_ahead(page):
+    loop = page.explorer.view["nests"][0]["root"]["id"]
+    actions = [
+        handle(page.explorer, "typed", {"subject": {"loop": loop}, "group": "split", "text": text})[
+            "action"
+        ]
+        for text in ("2", "4")
+    ]
+    preview = handle(page.explorer, "preview", {"action": actions[1]})
+    page.send("query", "prepared", actions=actions)
+    assert json.loads(page.reply()["reply"]) == [None, json.loads(json.dumps(preview))]
+
+
 @pytest.mark.parametrize(
     "message",
     [
@@ -69,6 +82,7 @@ def test_a_change_does_not_wait_behind_a_query(page):
         {"id": "a"},
         {"id": "a", "name": 3, "payload": {}},
         {"id": "a", "name": "undo", "payload": []},
+        {"id": "a", "name": "prepared", "payload": {"actions": [7]}},
         {"id": "a", "name": "explode", "payload": {}},
         {"id": "a", "name": "jump", "payload": {"position": "first"}},
         {"id": "a", "name": "menu", "payload": {"subject": {"loop": 7}}},

@@ -258,6 +258,8 @@ export interface Requests {
   /** Where a dragged loop or stage may be dropped. Keys are loop ids. */
   places: [{ subject: Subject }, Record<string, Choice>];
   preview: [{ action: Action }, Preview];
+  /** For each action its preview, if that is ready and the reply has room. It lowers nothing. */
+  prepared: [{ actions: Action[] }, (Preview | null)[]];
   /** The errors that a choice would add and clear. Slow; a later one supersedes it (null). */
   foresee: [{ action: Action }, { adds: string[]; clears: string[] } | null];
   apply: [{ action: Action }, null];

@@ -27,18 +27,20 @@ class Views:
         self._lock = threading.Lock()
         self._preparing = threading.Event()
 
-    def get(self, document: Document, since: int, worker: Worker = STEPS) -> View:
-        """Raises `StepRefused` if TVM cannot be got through lowering it."""
+    def ready(self, document: Document) -> View | None:
         key = key_of(document.steps, document.target)
         with self._lock:
-            view = self._ready.get(key)
-        if view is None:
+            return self._ready.get(key)
+
+    def get(self, document: Document, since: int, worker: Worker = STEPS) -> View:
+        """Raises `StepRefused` if TVM cannot be got through lowering it."""
+        if (view := self.ready(document)) is None:
             try:
                 view = document.ask(worker, "view", since)
             except WorkerDied as death:
                 raise StepRefused(f"TVM {death}.", death.log) from None
             with self._lock:
-                self._ready[key] = view
+                self._ready[key_of(document.steps, document.target)] = view
         return view
 
     def get_anyway(self, document: Document) -> View:

@@ -23,6 +23,8 @@ from tvm_explorer.workers import WorkerDied
 
 Object = dict[str, Any]
 _MOST_PREPARED = 40
+# A longer reply would hold up a click that comes while the page reads it.
+_PREPARED_LINES_A_REPLY = 500
 # On a long loop these take seconds to lower, and the next preview would wait for them.
 _NEVER_PREPARED = {"unroll", "vectorize"}
 
@@ -63,6 +65,20 @@ class _Requests(RunRequests):
         if refusal := next(filter(None, view["refusals"][done:]), None):
             raise StepRefused(refusal)
         return compared(before, view)
+
+    def prepared(self, actions: list[Object]) -> list[dict[str, Any] | None]:
+        before, document = self._explorer.view, self._explorer.document
+        previews: list[dict[str, Any] | None] = []
+        room = _PREPARED_LINES_A_REPLY
+        for action in actions:
+            after = document.with_steps((*document.steps, *self._steps(action)))
+            view = self._explorer.views.ready(after)
+            room -= len(view["code"]["lines"]) if view else 0
+            if view and room >= 0 and not any(view["refusals"][len(document.steps) :]):
+                previews.append(compared(before, view))
+            else:
+                previews.append(None)
+        return previews
 
     def foresee(self, action: Object) -> Any:
         self._foreseeing.set()

@@ -49,7 +49,8 @@ const KEEPS_VIEW: Change[] = ["name", ...JOBS];
 
 export class Store {
   private readonly pending = signal<Pending[]>([]);
-  private readonly answers = new Map<string, Answer>();
+  /** Replaced whenever the schedule changes, so that a late answer lands in the old one. */
+  private answers = new Map<string, Answer>();
   private lastView: View | undefined;
   private lastProblems: Problem[] = [];
 
@@ -60,7 +61,7 @@ export class Store {
   readonly view = computed(() => {
     const foreseen = this.pending.value.findLast((change) => change.view)?.view;
     const view = share(this.lastView, foreseen ?? this.connection.view.value);
-    if (view.key !== this.lastView?.key) this.answers.clear();
+    if (view.key !== this.lastView?.key) this.answers = new Map();
     this.lastView = view;
     return view;
   });
@@ -102,7 +103,7 @@ export class Store {
     const reply = this.connection.ask(name, payload);
     if (KEEPS_VIEW.includes(name)) return reply;
     const change = { view };
-    this.answers.clear();
+    this.answers = new Map();
     this.pending.value = [...this.pending.value, change];
     try {
       return await reply;
@@ -114,6 +115,21 @@ export class Store {
   /** Takes a step, and paints it at once if it was previewed. */
   apply({ action }: Choice) {
     return this.change("apply", { action }, this.known("preview", { action })?.view);
+  }
+
+  /** Brings over the previews that Python has worked out ahead, so a click needs no round trip. */
+  async collectPrepared(choices: Choice[]) {
+    const actions = choices
+      .filter(({ action, refusal }) => !refusal && !this.known("preview", { action }))
+      .map(({ action }) => action);
+    if (actions.length === 0) return;
+    const answers = this.answers;
+    const keys = actions.map((action) => this.answerKey("preview", { action }));
+    const previews = await this.connection.ask("prepared", { actions });
+    keys.forEach((key, index) => {
+      const value = previews[index];
+      if (value) answers.set(key, { value, promise: Promise.resolve(value) });
+    });
   }
 
   /** Asks once for each state. Python answers after the changes that were sent before. */

@@ -11,6 +11,8 @@ import { useQuery, useUi } from "../state/ui";
 import { rowElement } from "./NestPane";
 import { Figures, Icon, IconButton, meaningOf } from "./parts";
 
+/** Python lowers the likely choices one by one while the user reads the menu. */
+const COLLECT_AFTER_MS = [40, 160, 450, 900];
 const GAP_PX = 4;
 const WIDEST_PX = 560;
 
@@ -54,6 +56,14 @@ export function Menu({ subject }: { subject: Subject }) {
     place(menu, subject);
     if (groups && menu.contains(document.activeElement)) focus(menu);
   }, [groups, subject, ui]);
+
+  useLayoutEffect(() => {
+    const choices = groups?.flatMap((group) => group.choices) ?? [];
+    // A failure here costs only the head start; hovering asks again, and reports it.
+    const collect = () => ui.store.collectPrepared(choices).catch(() => {});
+    const timers = COLLECT_AFTER_MS.map((delay) => setTimeout(collect, delay));
+    return () => timers.forEach(clearTimeout);
+  }, [groups, ui]);
 
   useLayoutEffect(() => {
     const menu = element.current;
