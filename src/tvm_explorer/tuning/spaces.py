@@ -1,15 +1,14 @@
 """The schedules that MetaSchedule may try for a target."""
 
-import math
 import os
 from typing import Any
 
 import tvm
-from tvm.ir.utils import derived_object
 from tvm.s_tir import meta_schedule as ms
 
-from tvm_explorer.schedule.nest import Nest
 from tvm_explorer.targets import Target
+from tvm_explorer.tuning.filters import CanLaunch, FitsRegisters
+from tvm_explorer.tuning.vectors import VectorsForThreads
 
 _WIDEST_VECTOR = 16
 
@@ -41,38 +40,15 @@ def generators(target: Target, is_symbolic: bool) -> list[Any]:
         families.append(_register_tiles(target))
     finish = ms.postproc
     postprocs = [
-        _FitsRegisters(target.limits.register_bytes),
+        FitsRegisters(target.limits),
         finish.DisallowDynamicLoop(),
         finish.RewriteCooperativeFetch(),
         finish.RewriteUnboundBlock(),
         finish.RewriteParallelVectorizeUnroll(),
         finish.RewriteReductionBlock(),
-        finish.VerifyGPUCode(),
+        CanLaunch(target.limits),
     ]
     return [ms.space_generator.PostOrderApply(None, rules, postprocs, "cuda") for rules in families]
-
-
-@derived_object
-class _FitsRegisters(ms.postproc.PyPostproc):  # type: ignore[misc]
-    """Most random tiles do not. They are slow to run, and can take a minute to lower."""
-
-    def __init__(self, register_bytes: int) -> None:
-        self._register_bytes = register_bytes
-
-    def apply(self, sch: Any) -> bool:
-        for stage in Nest(sch.mod["main"]).stages:
-            if stage.reduces and stage.scope == "local":
-                own = [it for it in stage.outer_loops if it.role == "spatial" and not it.is_launch]
-                sums = math.prod(loop.extent or 1 for loop in own)
-                if sums * tvm.DataType(str(stage.writes[0].dtype)).bits > 8 * self._register_bytes:
-                    return False
-        return True
-
-    def clone(self) -> "_FitsRegisters":
-        return _FitsRegisters(self._register_bytes)
-
-    def _initialize_with_tune_context(self, context: Any) -> None:
-        pass
 
 
 def _register_tiles(target: Target) -> list[Any]:
@@ -95,4 +71,5 @@ def _register_tiles(target: Target) -> list[Any]:
         disallow_op=["tirx.exp"],
     )
     vectorize = rules.ParallelizeVectorizeUnroll(-1, lanes, [0, 16, 64, 256], True)
-    return [tiling, inline, vectorize, rules.AutoBind(thread_extents=[8, 16, 32, 64, 128, 256])]
+    bind = rules.AutoBind(thread_extents=[8, 16, 32, 64, 128, 256])
+    return [tiling, inline, VectorsForThreads(lanes), vectorize, bind]
