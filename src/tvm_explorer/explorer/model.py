@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tvm_explorer import words
 from tvm_explorer.diagnostics.diagnostic import Diagnostic, Fix
 from tvm_explorer.errors import ExplorerError, StepRefused
 from tvm_explorer.explorer.backend import STEPS
-from tvm_explorer.explorer.benchmarks import Benchmarks, as_plain
+from tvm_explorer.explorer.benchmarks import Benchmarks
 from tvm_explorer.explorer.checker import Checker
 from tvm_explorer.explorer.document import Document
 from tvm_explorer.explorer.page_state import PageState
 from tvm_explorer.explorer.previews import View, Views, compared
-from tvm_explorer.explorer.results import Result
+from tvm_explorer.explorer.running import Running
 from tvm_explorer.schedule.history import History, Place
 from tvm_explorer.schedule.primitives import PRIMITIVES
 from tvm_explorer.schedule.primitives.declaration import Primitive
@@ -25,12 +25,8 @@ from tvm_explorer.schedule.steps import Steps
 from tvm_explorer.targets import target_text
 from tvm_explorer.workers import WorkerDied
 
-if TYPE_CHECKING:
-    import pandas
-    from matplotlib.figure import Figure
 
-
-class Explorer:
+class Explorer(Running):
     """Each primitive is a method too: `split("i", 16)`, `bind("i_0", "blockIdx.x")`.
 
     Name a loop as "i", as "C.i" where stages share the name, or by what a step returned. A method
@@ -74,11 +70,6 @@ class Explorer:
     def diagnostics(self) -> list[Diagnostic]:
         """Waits for the check of the current schedule."""
         return self.checker.wait()
-
-    @property
-    def results(self) -> pandas.DataFrame:
-        """One row for each measurement. `restore` takes a row's index."""
-        return self.benchmarks.table()
 
     @property
     def mod(self) -> Any:
@@ -204,41 +195,6 @@ class Explorer:
                 self._show(self.view, lambda: self.history.variants.update({name: place}))
             if only_from in (None, self.document):
                 self._visit(place)
-
-    def benchmark(self, given: Mapping[str, Any] | None = None, /, **more: Any) -> Result | None:
-        """Build, check the values and time. Give sizes and inputs by name: `n=512, A=array`.
-
-        On the browser's GPU this, `sweep` and `tune` return None at once, and go on behind.
-        """
-        return self.benchmarks.run_on_device(self.benchmarks.benchmark(), {**(given or {}), **more})
-
-    def use_inputs(self, **arrays: Any) -> None:
-        """Have all later runs, clicked ones too, take these arrays. With none, random ones."""
-        self.benchmarks.inputs = as_plain(arrays)
-
-    def auto_schedule(self) -> None:
-        """Replace the steps with dlight's, or with plainer ones where those would be faulty."""
-        self.benchmarks.run(self.benchmarks.auto_schedule())
-
-    def sweep(
-        self, ranges: Mapping[str, Any] | None = None, /, *, sizes: Any = None, **more: Any
-    ) -> pandas.DataFrame | None:
-        """Time all combinations of split factors, named by loop: `i_1=[8, 16], j_1="4..64"`."""
-        job = self.benchmarks.sweep({**(ranges or {}), **more})
-        numbers = self.benchmarks.run_on_device(job, sizes)
-        return None if numbers is None else self.benchmarks.table(numbers)
-
-    def tune(self, seconds: float = 60, **given: Any) -> Result | None:
-        """Search with MetaSchedule, and move to the fastest right schedule."""
-        return self.benchmarks.run_on_device(self.benchmarks.tune(seconds), given)
-
-    def restore(self, result: Result | int) -> None:
-        """Go to the schedule and target of a result, or of that row of `results`."""
-        self.benchmarks.restore(result)
-
-    def plot(self, kind: str = "history") -> Figure:
-        """Of the current target's results: "history", "roofline" or "sweep"."""
-        return self.benchmarks.plot(kind)
 
     @property
     def label(self) -> str:
