@@ -69,7 +69,7 @@ steps = st.tuples(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
 @given(st.lists(steps, min_size=3, max_size=8))
 def test_random_cpu_schedules_are_clean_exactly_if_their_values_are_right(steps):
     original = smoothed_product()

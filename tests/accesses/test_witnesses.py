@@ -36,7 +36,7 @@ EXPECTED = {
     "rfactor_drops_tail_guard": (Kind.OUT_OF_BOUNDS, r"block 3 writes B\[1[345]\]"),
     "shared_across_blocks": (Kind.UNWRITTEN_READ, r"which only block \(\d+, \d+\) wrote"),
     "shared_reused_in_place": (Kind.RACE, r"writes B_shared\[\d+, \d+\] in the same slot"),
-    "vectorize_over_cache": (Kind.OVERWRITTEN_VALUE, r"B\[\d+, \d+\] is computed from A\["),
+    "vectorize_over_cache": (Kind.OVERWRITTEN_VALUE, r"but its slot holds A_local\[\d+, \d+\]"),
     "vthread_on_producer_only": (Kind.UNWRITTEN_READ, "which this block never wrote"),
     "vthread_twice": (Kind.UNWRITTEN_OUTPUT, "is never written"),
 }
@@ -148,16 +148,23 @@ for i in range(4):
     assert kind is Kind.WRONG_ACCUMULATION and re.search(r"leaves out X\[\d, 5\]", witness)
 
 
-def test_what_is_not_modelled_is_unproved(script):
+def test_bounds_that_depend_on_the_data_are_unproved(script):
     source = by_hand(
         "for i in range(64):\n    Y[i] = X[At[i]]",
-        'X: T.Buffer((64,), "float32"), At: T.Buffer((64,), "int32"), Y: T.Buffer((64,), "float32")',
+        'X: T.Buffer((64,), "float32"), At: T.Buffer((64,), "int32"), Y: T.Buffer((64,))',
     )
     (finding,) = script(source, "llvm").findings()
     assert finding.kind is Kind.UNPROVED
-    assert "an index of X depends on data" in finding.witness
+    assert "X may be accessed out of bounds: that depends on the data" in finding.witness
 
 
 def test_no_time_is_unproved(script):
     (finding,) = script(EXCHANGE, CUDA).findings(budget_s=0)
     assert finding.kind is Kind.UNPROVED
+
+
+def test_a_call_that_is_not_modelled_is_unproved(script):
+    source = by_hand('T.evaluate(T.call_extern("int32", "fill", Y.data, 64))')
+    (finding,) = script(source, "llvm").findings()
+    assert finding.kind is Kind.UNPROVED
+    assert "call_extern is not modelled" in finding.witness

@@ -75,7 +75,7 @@ def _compare_signatures(forms: Forms) -> None:
 
 
 def _as_overflow(forms: Forms, finding: Finding) -> Finding:
-    """TVM computes sizes in the shape's own type; what goes wrong after one wraps is due to that."""
+    """TVM computes sizes in the shape's own type, and once one wraps, that is the cause."""
     for storage in forms.kernels.storages:
         if storage.has_narrow_shape and finding.kind is not Kind.INDEX_OVERFLOW:
             cause = f"{storage.name} has {storage.size} elements, more than int32 can count"

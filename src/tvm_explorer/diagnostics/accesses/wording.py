@@ -1,11 +1,14 @@
 """Puts threads and elements into the user's words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from tvm_explorer.diagnostics.accesses.forms import Forms
 from tvm_explorer.diagnostics.accesses.integers.conditions import is_zero
 from tvm_explorer.diagnostics.accesses.integers.search import by_stride, points
 from tvm_explorer.diagnostics.accesses.integers.solver import Point, Undecided
+from tvm_explorer.diagnostics.accesses.integers.terms import ZERO
+from tvm_explorer.diagnostics.accesses.model.expression_reader import LANE
 from tvm_explorer.diagnostics.accesses.model.program import (
     Access,
     Loop,
@@ -14,6 +17,8 @@ from tvm_explorer.diagnostics.accesses.model.program import (
     Storage,
 )
 from tvm_explorer.diagnostics.accesses.replay.writers import whole_box
+
+_GUESSES = 8
 
 
 def who(place: Place, point: Point, blocks: bool = True) -> str:
@@ -99,8 +104,11 @@ def _scheduled_stores(forms: Forms) -> list[Access]:
 def element(forms: Forms, access: Access, point: Point) -> str:
     """The element that an instance of a lowered access stands for."""
     source = _scheduled_access(forms, access)
-    if source and (iteration := _scheduled_iteration(forms, access, point, source)) is not None:
-        return subscript(source.name, [term.at(iteration) for term in source.index])
+    if source:
+        iterations = islice(_scheduled_iterations(forms, access, point, source), _GUESSES)
+        indices = {tuple(term.at(each) for term in source.index) for each in iterations}
+        if len(indices) == 1:
+            return subscript(source.name, indices.pop())
     address = access.address.at(point)
     if access.storage.position is not None:
         return element_at(access.storage, address, point)
@@ -121,36 +129,41 @@ def _loop_values(access: Access, point: Point) -> dict[tuple[str, int], int]:
     return {key: point[loop.var] for key, loop in access.named_loops.items()}
 
 
-def _scheduled_iteration(
+def _scheduled_iterations(
     forms: Forms, access: Access, point: Point, source: Access
-) -> Point | None:
-    """Unrolled, vectorized and virtual loops are gone; their values are found from the address."""
+) -> Iterator[Point]:
+    """Unrolled loops and virtual threads are gone; their values are found from the address."""
     sizes, known = forms.sizes_at(point), _loop_values(access, point)
     try:
         candidates = forms.before_flattening(access)
     except Undecided:
-        candidates = []
+        return
     # Only a software pipeline or the like copies an access, and it shifts the loops as well.
     if len(candidates) != 1:
-        return None
+        return
     (middle,) = candidates
     box = whole_box(middle, sizes)
+    lanes = {var.high: value for var, value in point.items() if var.name == LANE}
     for key, loop in middle.named_loops.items():
-        if key in known:
-            box[loop.var] = known[key], known[key]
-    address, size = access.address.at(point), middle.storage.size
-    order = list(dict.fromkeys([*by_stride(middle.address), *middle.variables]))
-    copies = [loop for loop in middle.loops if loop.kind is LoopKind.VIRTUAL_THREAD]
+        # TVM adds ".s" to the name of a loop that it makes of lanes or virtual threads.
+        value = known.get(key, known.get((f"{loop.var.name}.s", 0)))
+        if value is None and loop.kind is LoopKind.VECTOR:
+            value = lanes.get(loop.var.high)
+        if value is not None:
+            box[loop.var] = value, value
+    address = access.address.at(point)
     hits = is_zero(middle.address - address)
-    if len(copies) == 1 and middle.storage.depth > middle.loops.index(copies[0]):
-        # Each virtual thread may have been given its own part of the buffer.
-        hits |= is_zero(middle.address + size * copies[0].var.term - address)
-    found = next(points(hits & middle.guard, box, order), None)
-    if found is None:
-        return None
-    known |= _loop_values(middle, found)
-    values = {loop: known.get(key, 0) for key, loop in source.named_loops.items()}
-    # Loops that share a thread axis all have its value.
-    return sizes | {
-        loop.var: values.get(loop, known.get((str(loop.tag), 0), 0)) for loop in source.loops
-    }
+    copies = ZERO
+    for loop in middle.loops[: middle.storage.depth]:
+        if loop.kind is LoopKind.VIRTUAL_THREAD:
+            # Virtual threads may have been given a part of the buffer each.
+            copies = copies * loop.extent + loop.var.term
+            hits |= is_zero(middle.address + middle.storage.size * copies - address)
+    order = list(dict.fromkeys([*by_stride(middle.address), *middle.variables]))
+    for found in points(hits & middle.guard, box, order):
+        named = _loop_values(middle, found)
+        values = {loop: named.get(key, 0) for key, loop in source.named_loops.items()}
+        # Loops that share a thread axis all have its value.
+        yield sizes | {
+            loop.var: values.get(loop, named.get((str(loop.tag), 0), 0)) for loop in source.loops
+        }

@@ -146,15 +146,12 @@ class _System:
         return False
 
     def _least_determined(self) -> Var:
-        """The unknown to leave free: a digit that no index shows, else the longest stride."""
-        used = {var for term in self._equations for var in term.variables}
-        for var in self._open:
-            if var not in used:
-                return var
-        for pair in reversed(self._digits.values()):
-            for var in reversed(pair):
-                if var in self._open and sum(var in t.variables for t in self._equations) == 1:
-                    return var
+        """The unknown to leave free: one that no index shows, a digit, or the longest stride."""
+        uses = {var: sum(var in term.variables for term in self._equations) for var in self._open}
+        digits = [var for pair in self._digits.values() for var in pair if var in self._open]
+        idle = [var for var in self._open if not uses[var]]
+        if idle or digits:
+            return min((*idle, *reversed(digits)), key=uses.__getitem__)
         return max(self._open, key=lambda v: max(abs(t.parts.get(v, 0)) for t in self._equations))
 
     def _release(self, var: Var) -> None:

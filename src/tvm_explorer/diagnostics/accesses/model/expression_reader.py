@@ -35,6 +35,7 @@ from tvm_explorer.lowering.origins import site_number, stage_number
 
 Read = Term | Cond | Value
 INT32_END = 2**31
+LANE = "lane"
 _YES, _NO = make(Constant, 1), make(Constant, 0)
 _PURE = 1
 """The largest `CallEffectKind` of a call that neither reads nor changes anything."""
@@ -58,9 +59,10 @@ def element_type(dtype: Any) -> tuple[str, int, int]:
 
 
 def _truncated(top: Term, bottom: Term) -> Term:
-    if bottom.bounds[0] < 0:
-        raise Undecided("an index is divided by a number that may be negative")
-    return choose(conds.not_negative(top), top // bottom, -(-top // bottom))
+    if bottom.bounds[0] >= 0:
+        return choose(conds.not_negative(top), top // bottom, -(-top // bottom))
+    same_sign = conds.not_negative(top * bottom)
+    return choose(same_sign, top // bottom, -(-top // bottom))
 
 
 _ARITHMETIC: dict[str, tuple[str, Callable[[Term, Term], Term]]] = {
@@ -113,7 +115,7 @@ class ExpressionReader:
 
     def lane(self, width: int) -> Var:
         if width not in self._lanes:
-            self._lanes[width] = Var("lane", 0, width - 1)
+            self._lanes[width] = Var(LANE, 0, width - 1)
         return self._lanes[width]
 
     def term(self, node: Any, what: str) -> Term:

@@ -54,7 +54,7 @@ _UNMODELLED_ATTRIBUTES = ("double_buffer_scope", "pragma_import_llvm", "pragma_i
 
 @dataclass
 class Symbols:
-    """A signature's integers, by order of appearance, so that all forms of a function share them."""
+    """A signature's integers, in order of appearance, shared by all forms of a function."""
 
     variables: list[Var] = field(default_factory=list)
 

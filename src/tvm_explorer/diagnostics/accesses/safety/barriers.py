@@ -58,7 +58,7 @@ class Fences:
 def unordered(
     first: Place, second: Place, theirs: Copies, barriers: Sequence[Barrier], fences: Fences
 ) -> Cond:
-    """In one block, `second` (in the variables `theirs`) follows `first` with no barrier between."""
+    """In one block, `second` (in the variables `theirs`) follows `first` with no barrier."""
     assert first.kernel
     level = first.kernel.depth + len(first.kernel.blocks)
     depth = common_depth(first, second)

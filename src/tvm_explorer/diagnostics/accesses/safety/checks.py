@@ -100,7 +100,7 @@ class Safety:
                 yield Finding(Kind.DIVERGENT_BARRIER, witness, self._stage_near(barrier), axes=axes)
 
     def _is_safe_by_dimension(self, storage: Storage) -> bool:
-        """Flattening a symbolic shape multiplies unknowns. The indices before it are still linear."""
+        """Flattening a symbolic shape multiplies unknowns; before it, indices are linear."""
         if storage.depth or storage.sharing is not Sharing.ALL:
             return False
         accesses = (*storage.stores, *storage.loads)

@@ -103,7 +103,7 @@ def provably_agree(forms: Forms, conflict: Conflict) -> bool:
 
 
 def _have_one_value(forms: Forms, conflict: Conflict) -> bool:
-    """They do if the value depends only on the element and on loops that both are at one point of."""
+    """Whether the value depends only on the element and on loops where both threads agree."""
     first, second = conflict.first.access, conflict.second.access
     if forms.structured.gaps:
         return False

@@ -179,7 +179,7 @@ class Dataflow:
         return value
 
     def _tidy(self, fold: Fold, facts: Cond) -> Value:
-        """Drop from a fold's condition what holds anyway; it would hide that two folds are equal."""
+        """Drop from a fold's condition what holds anyway, and would make equal folds differ."""
         kept = all_of(
             part
             for part in fold.cond.conjuncts

@@ -94,8 +94,9 @@ class Equivalence:
         elif self._solver.is_impossible(facts & value.cond):
             yield value.other, facts
         else:
-            yield value.then, facts & value.cond
+            # What no store reached comes first: if it is wrong, it makes the plainest witness.
             yield value.other, facts & ~value.cond
+            yield value.then, facts & value.cond
 
     def _compare(self, got: Value, want: Value, facts: Cond) -> bool:
         if isinstance(got, When):
@@ -171,7 +172,7 @@ class Equivalence:
             return apply(value.op, *(self._pruned(arg, facts) for arg in value.args))
         if isinstance(value, When):
             cases = [self._pruned(*case) for case in self._cases(value, facts)]
-            return when(value.cond, cases[0], cases[-1])
+            return when(value.cond, cases[-1], cases[0])
         return value
 
     def _gathered(self, op: str, value: Value) -> Iterator[_Terms]:
