@@ -37,6 +37,17 @@ export function rove(event: KeyboardEvent, selector: string) {
   focus(items[next], true);
 }
 
+const cursorOf = (root: HTMLElement) =>
+  root.querySelector<HTMLElement>('[role="treeitem"][tabindex="0"]');
+
+/** Removing the focused element makes the browser lay out a half-drawn page, so step aside first. */
+export function parkFocusForAFrame(root: HTMLElement) {
+  root.focus({ preventScroll: true });
+  requestAnimationFrame(() => {
+    if (document.activeElement === root) cursorOf(root)?.focus({ preventScroll: true });
+  });
+}
+
 /** When a repaint removes the focused element, the next key would go to the notebook instead. */
 export function holdFocus(root: HTMLElement): () => void {
   let holder: HTMLElement | null = null;
@@ -45,8 +56,7 @@ export function holdFocus(root: HTMLElement): () => void {
   };
   const observer = new MutationObserver(() => {
     if (!holder || document.activeElement !== document.body) return;
-    const cursor = root.querySelector<HTMLElement>('[role="treeitem"][tabindex="0"]');
-    (holder.isConnected ? holder : cursor)?.focus({ preventScroll: true });
+    (holder.isConnected ? holder : cursorOf(root))?.focus({ preventScroll: true });
     if (document.activeElement === document.body) root.focus({ preventScroll: true });
   });
   observer.observe(root, { childList: true, subtree: true });

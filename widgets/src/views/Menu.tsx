@@ -2,7 +2,7 @@
 
 import { useComputed } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { focus, rootOf } from "../interaction/focus";
+import { focus, parkFocusForAFrame, rootOf } from "../interaction/focus";
 import { onMenuKey } from "../interaction/menuKeys";
 import type { Choice, MenuGroup, Subject } from "../protocol";
 import { messageOf } from "../state/connection";
@@ -138,7 +138,12 @@ function Item({ choice }: { choice: Choice }) {
       onFocus={() => ui.previewer.show(choice)}
       // Moving the focus to a button that is about to vanish would only delay the repaint.
       onMouseDown={(event) => event.preventDefault()}
-      onClick={() => choice.refusal || ui.choose(choice)}
+      onClick={({ currentTarget, detail: presses }) => {
+        if (choice.refusal) return;
+        // Not for Enter: the next key may come within the frame.
+        if (presses > 0) parkFocusForAFrame(rootOf(currentTarget));
+        ui.choose(choice);
+      }}
     >
       {choice.label}
     </button>
