@@ -198,3 +198,27 @@ sch.unroll(sch.split(k, [None, 4])[1])
     mended = mend_all(case)
     assert errors(case.with_steps(mended)) == []
     assert set(case.steps) <= set(mended)
+
+
+@pytest.mark.parametrize(
+    ("target", "dtype", "lanes", "value", "rule"),
+    [
+        ("opencl", "float32", 4, "X[i, j] > 0", "vector-of-booleans"),
+        ("opencl", "float32", 4, "tvm.tirx.Select(X[i, j] > 0, X[i, j], 0.0)", None),
+        ("webgpu", "float32", 1, "X[i, j] > 0", "unsupported-dtype"),
+        ("cuda", "bool", 4, "tvm.tirx.Not(X[i, j])", "vector-of-booleans"),
+        ("cuda", "float32", 8, "X[i, 7 - j]", "vector-width"),
+        ("cuda", "float32", 8, "X[i, j] * 2", None),
+        ("cuda", "int8", 4, "X[i, j] + j.astype('int8')", "vector-width"),
+    ],
+)
+def test_vectors_that_tvm_mistranslates(target, dtype, lanes, value, rule):
+    source = f"""
+X = te.placeholder((8, {lanes}), {dtype!r}, name="X")
+Y = te.compute(X.shape, lambda i, j: {value}, name="Y")
+sch = tvm.s_tir.Schedule(te.create_prim_func([X, Y]))
+i, j = sch.get_loops("Y")
+sch.bind(i, "threadIdx.x")
+sch.vectorize(j)
+"""
+    assert errors(case_of(source, target)) == [rule] * bool(rule)

@@ -28,9 +28,12 @@ def check(case: Case) -> Iterator[Problem]:
         buffers = [buffer for stage in stages for buffer in (*stage.reads, *stage.writes)]
         values = ir.collect(kernel.func.body, tvm.ir.TensorLoad, tirx.Cast, tirx.FloatImm)
         stored = [store.value for store in ir.collect(kernel.func.body, tirx.BufferStore)]
-        for dtype in sorted(
-            {str(value.ty).partition("x")[0] for value in (*values, *stored)} & lacking
-        ):
+        used = {str(value.ty).partition("x")[0] for value in (*values, *stored)} & lacking
+        if case.target.kind == "webgpu":  # WGSL has truth values, but cannot store them.
+            used |= {str(buffer.dtype) for buffer in buffers if buffer.scope() == "global"} & {
+                "bool"
+            }
+        for dtype in sorted(used):
             names = list(dict.fromkeys(str(b.name) for b in buffers if str(b.dtype) == dtype))
             what = words.listed(names) if names else f"A value or index in {words.listed(stages)}"
             yield Problem(

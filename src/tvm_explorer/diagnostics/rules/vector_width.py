@@ -33,9 +33,18 @@ def check(case: Case) -> Iterator[Problem]:
         for store in ir.collect(kernel.func.body, tirx.BufferStore):
             number, dtype = stage_number(store), tvm.DataType(str(store.value.ty))
             if number is not None and dtype.lanes > 1:
-                yield from _unless_allowed(
-                    case, case.nest.stages[number], dtype.with_lanes(1), dtype.lanes
-                )
+                refused = case.target.kind == "cuda" and _counts_packed_lanes(store)
+                stage, element = case.nest.stages[number], dtype.with_lanes(1)
+                yield from _unless_allowed(case, stage, element, dtype.lanes, refused)
+
+
+def _counts_packed_lanes(store: Any) -> bool:
+    """TVM packs long and narrow CUDA vectors into other types, in which it cannot count lanes."""
+    accesses = [store, *ir.collect(store, tvm.ir.TensorLoad)]
+    indices = [access.indices[-1] for access in accesses if access.indices]
+    contiguous = [i for i in indices if isinstance(i, tirx.Ramp) and ir.constant(i.stride) == 1]
+    ramps = [r for r in ir.collect(store, tirx.Ramp) if not any(map(r.same_as, contiguous))]
+    return any(t.lanes > 4 or t.bits == 8 for t in (tvm.DataType(str(r.ty)) for r in ramps))
 
 
 def suspect(case: Case) -> Iterator[Problem]:
@@ -53,12 +62,13 @@ def _unless_allowed(
     allowed = case.target.limits.vector_lanes(str(dtype)) or frozenset({1, 2, 4, lanes})
     loops = [n for n in stage.outer_loops if n.kind == "vectorized" and n.extent == lanes]
     if loops and (refused or lanes not in allowed):
-        widths = sorted(allowed - {1, lanes})
+        widths = sorted(n for n in allowed - {1, lanes} if n < lanes or not refused)
         fitting = [n for n in (4, 2, 8) if n in widths and n < lanes and lanes % n == 0]
         narrower = [r for n in fitting[:1] for r in remedies.narrowing(case, loops[0], n)]
         yield Problem(
             f"Loop {loops[0]} is vectorized to {lanes} lanes of {dtype}; {case.target.kind} has"
-            f" {words.listed(widths, 'or') if widths else 'no such vectors'}.",
+            f" {words.listed(widths, 'or') if widths else 'no such vectors'}"
+            f"{' for what it computes' if lanes in allowed else ''}.",
             [stage],
             loops,
             step=case.step_on(loops[0].ref, "vectorize"),
