@@ -118,6 +118,21 @@ def test_a_double_buffer_is_twice_the_size():
     assert not any(report.is_error for report in verdict(case))
 
 
+def test_a_reduction_to_one_value_on_one_block():
+    source = """
+X = te.placeholder((10, 30), name="X")
+R = topi.max(X)
+s = te.create_schedule(R.op)
+Partial = s.rfactor(R, s[R].split(s[R].fuse(*R.op.reduce_axis), 64)[1])
+lane = te.thread_axis("threadIdx.x")
+s[R].bind(s[R].op.reduce_axis[0], lane)
+s[Partial].compute_at(s[R], s[R].op.reduce_axis[0])
+s[R].set_store_predicate(lane.equal(0))
+tvm.build(s, [X, R], "opencl -device=mali", target_host="llvm -target=aarch64-linux-gnu")
+"""
+    assert [d for d in reported(source, None) if d.severity != "hint"] == []
+
+
 def test_a_cache_serves_only_the_readers_that_are_named():
     source = CHAIN + 'Z = te.compute(X.shape, lambda i, j: X[i, j] + Y[i, j], name="Z")\n'
     nest = case_of(source + "s = te.create_schedule(Z.op)\ns.cache_read(X, 'local', [Z])").nest
@@ -233,6 +248,7 @@ def test_schedules_are_picked_by_name_or_number():
         ("tvm.lower(s, [X, Y]); tvm.relay.var('x')", "no-equivalent", "relax"),
         ("tvm.nd.array([1.0], tvm.vulkan(0)); 1 / 0", "script-stopped", "no vulkan device"),
         ("tvm.runtime.empty((1,), device=tvm.vulkan(0))", "script-stopped", "no vulkan device"),
+        ("tvm.build(s, [X, Y], 'c')", "script-stopped", "use llvm"),
         ("tvm.build(s, [X, Y], 'opencl'); 1 / 0", "script-stopped", "bound to no block"),
     ],
 )

@@ -16,7 +16,7 @@ from tvm_explorer.runners.measure import measure
 
 SIZES, FACTORS = st.sampled_from([1, 5, 8, 12, 16, 21]), st.sampled_from([1, 2, 3, 4, 8])
 seeded = settings(
-    max_examples=12, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=8, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 
 

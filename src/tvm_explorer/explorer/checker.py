@@ -15,6 +15,11 @@ from tvm_explorer.explorer.document import Document
 _PAINT_S = 0.05
 
 
+def failed_check(error: Exception) -> Diagnostic:
+    message = "The check itself failed, so nothing is known about this schedule."
+    return Diagnostic("unproved", "warning", message, detail=str(error))
+
+
 @dataclass
 class Check:
     key: str
@@ -68,7 +73,6 @@ class Checker:
         except Cancelled:
             pass
         except Exception as error:
-            message = "The check itself failed, so nothing is known about this schedule."
-            publish([Diagnostic("unproved", "warning", message, detail=str(error))], "done")
+            publish([failed_check(error)], "done")
         finally:
             check.ended.set()

@@ -13,6 +13,7 @@ from tvm_explorer.diagnostics.diagnostic import Diagnostic, errors_in
 from tvm_explorer.errors import Cancelled, ExplorerError
 from tvm_explorer.explorer.backend import CHECKS, STEPS
 from tvm_explorer.explorer.bench import Bench
+from tvm_explorer.explorer.checker import failed_check
 from tvm_explorer.explorer.document import Document
 from tvm_explorer.explorer.model import Explorer
 from tvm_explorer.explorer.results import Result
@@ -245,7 +246,7 @@ class KernelTable:
         result = next((r for r in reversed(results) if (r.steps, r.target, r.sizes) == now), None)
         said = [problem for problem in problems or () if problem.severity != "hint"]
         errors = len(errors_in(said))
-        notes = (row.failure, *(p.message for p in said), result and result.note)
+        notes = (row.failure, *(p.message for p in said), result.note if result else None)
         return {
             "name": row.name,
             "shapes": row.shapes,
@@ -312,7 +313,10 @@ class KernelTable:
         with self._checking:
             document = row.document
             if row.problems is None:
-                found = document.diagnose(cancel=self._closed, job=f"{_JOBS}:problems")
+                try:
+                    found = document.diagnose(cancel=self._closed, job=f"{_JOBS}:problems")
+                except RuntimeError as error:
+                    found = [replace(failed_check(error), function=document.program.name)]
                 row.checked = document, found
         self._changed()
 

@@ -1,5 +1,8 @@
 """The `%%tvm_schedule` cell magic."""
 
+# IPython's decorators have no types.
+# mypy: allow-untyped-decorators
+
 import shlex
 from typing import Any
 

@@ -19,6 +19,7 @@ _ALIASES: dict[str, Options] = {
     "adreno": {"kind": "opencl", "device": "adreno"},
 }
 _INSTEAD = {"vulkan": "webgpu or opencl", "rocm": "opencl", "nvptx": "cuda", "c": "llvm"}
+_RENAMED = {"target": "mtriple"}  # Before TVM 0.7.
 _TRUTH = {"1": True, "true": True, "0": False, "false": False}
 _CASELESS = {"arch", "device", "keys", "mcpu"}
 _POSITIVE = {"max_num_threads", "max_threads_per_block", "thread_warp_size", "max_function_args"}
@@ -55,7 +56,7 @@ def checked_options(typed: Options) -> tuple[str, Options]:
     for key, value in typed.items():
         if key.startswith("feature."):  # TVM derives these, and prints them too.
             continue
-        name = spellings.get(key.replace("-", "_"))
+        name = spellings.get(_RENAMED.get(key, key).replace("-", "_"))
         if name is None:
             hint = did_you_mean(key, spellings.values())
             raise ExplorerError(f"The target {kind} has no option {key}{hint or '.'}")

@@ -8,6 +8,7 @@ from typing import Any
 import tvm
 from tvm import s_tir, tirx
 
+from tvm_explorer.errors import ExplorerError
 from tvm_explorer.inputs.classic import retired
 from tvm_explorer.inputs.classic.program import is_parameter, program_of
 from tvm_explorer.inputs.classic.schedule import Schedule
@@ -68,10 +69,12 @@ def _classic_build(
     binds: Any = None,
 ) -> "Built":
     schedule = behind(inputs, running().schedules) or inputs
-    parsed = parse_target(target_text(target or tvm.target.Target.current() or "llvm"))
-    schedule.target = parsed.name
+    wanted = target_text(target or tvm.target.Target.current() or "llvm")
+    with contextlib.suppress(ExplorerError):
+        wanted = schedule.target = parse_target(wanted).name
     nest = Nest(_scheduled(schedule, args, binds))
     try:
+        parsed = parse_target(wanted)
         if parsed.is_gpu and any(s.kernel_loop is None for s in nest.stages if not s.stages_below):
             raise ValueError("a stage is bound to no block or thread")
         host = parse_target(target_text(target_host)).tvm if target_host else parsed.tvm.host
@@ -79,7 +82,7 @@ def _classic_build(
         module = tirx.build(_module(nest.func, name), target=for_target)
     except Exception as error:
         reason = textwrap.shorten(str(error), 100, placeholder=" …").rstrip(".")
-        message = f"The script stops here, because its build for {parsed} fails: {reason}."
+        message = f"The script stops here, because its build for {wanted} fails: {reason}."
         raise Stop(message, STOPPED, schedule) from None
     passed = [is_parameter(schedule, argument) for argument in schedule.arguments or ()]
     return Built(module, name, parsed.kind, passed)

@@ -1,5 +1,6 @@
 """Freezes a classic schedule as a program: its unscheduled function, and what it declares."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -197,7 +198,7 @@ class _Reader:
         return names[mark.value.key]
 
     def _check_store_predicate(self, stage: Stage) -> None:
-        """Choosing one of the threads that hold a reduced value is what modern TVM does itself."""
+        """The steps pick one of the threads that hold a reduced value, and guard a tail."""
         if stage.store_predicate is None:
             return
         predicate, line = stage.store_predicate
@@ -213,14 +214,17 @@ class _Reader:
             for thread in other.threads
         }
 
-        def picks_one(expr: Any) -> bool:
+        def is_implied(expr: Any) -> bool:
             if isinstance(expr, tirx.And):
-                return picks_one(expr.a) and picks_one(expr.b)
+                return is_implied(expr.a) and is_implied(expr.b)
+            if isinstance(expr, tirx.LT):
+                elements = math.prod(stage.origin_op.output(0).shape, start=tirx.const(1))
+                return bool(tvm.sym.Analyzer().can_prove_equal(expr.b, elements))
             if not isinstance(expr, tirx.EQ) or ir.constant(expr.b) is None:
                 return False
             return tags.get(ir.identity(expr.a), getattr(expr.a, "name", None)) in reducing
 
-        if not picks_one(predicate.asobject() if hasattr(predicate, "asobject") else predicate):
+        if not is_implied(predicate.asobject() if hasattr(predicate, "asobject") else predicate):
             self.notes.append(Note(NO_EQUIVALENT, retired.LEFT_OUT["set_store_predicate"], line))
 
     def _no_effect(self, call: Call, reason: str) -> None:

@@ -124,7 +124,7 @@ class Schedule:
         source = self._computed("rfactor", tensor)
         old, factored = source.op, source.leaf("rfactor", axis)
         position = factor_axis if factor_axis >= 0 else len(old.axis) + 1 + factor_axis
-        calls, touched = _related(source.reshapes, factored)
+        calls, touched = _related(source.relations, factored)
         if any(source.axes[each].iter_type != REDUCE for each in touched):
             source.refuse("rfactor", f"{factored} is not a reduction axis")
         if not 0 <= position <= len(old.axis):
@@ -218,9 +218,8 @@ def auto_inline(schedule: Schedule) -> None:
             stage.compute_inline()
 
 
-def _related(reshapes: list[Call], axis: Axis) -> tuple[list[Call], set[Axis]]:
+def _related(calls: list[Call], axis: Axis) -> tuple[list[Call], set[Axis]]:
     """The splits and fuses that are linked to an axis, and all of their axes."""
-    calls = [call for call in reshapes if call.made]
     touched = {axis}
     for call in (*reversed(calls), *calls) * len(calls):
         if touched & {*call.axes, *call.made}:

@@ -65,6 +65,19 @@ class Stage:
         return list(self.axes.values())
 
     @property
+    def relations(self) -> list[Call]:
+        return [call for call in self.reshapes if call.made]
+
+    @property
+    def iter_var_attrs(self) -> dict[Any, Call]:
+        return {self.axes[mark.axes[0]]: mark for mark in self.marks}
+
+    @property
+    def attach_type(self) -> int:
+        """Classic TVM's numbers for the root, inlined and attached."""
+        return 1 if self.place is None else 2 if self.place.method == "compute_inline" else 4
+
+    @property
     def is_output(self) -> bool:
         return any(op.same_as(self.origin_op) for op in self._schedule.outputs)
 

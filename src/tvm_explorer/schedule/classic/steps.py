@@ -234,9 +234,19 @@ class _Translator:
             part.loops.update(before[2])
             self._reduce_in_registers(stage, part, bound, across_threads[0].line)
         self._mark(stage.marks, part.loops)
+        if across_threads:
+            self._give_a_block(part.block, across_threads[0].line)
         if stage.reductions and not across_threads:
             reorders = [call.line for call in stage.reshapes if call.method == "reorder"]
             self._reductions += [(part.block, line) for line in reorders[-1:]]
+
+    def _give_a_block(self, block: Stage, line: int | None) -> None:
+        """With no launch around a reduction, TVM would put its scratch in global memory."""
+        first = self._nest.stage(block).kernel_loop
+        if first and first.role != "spatial":
+            outermost = next(loop for loop in (*first.scope_loops, first) if loop.role != "spatial")
+            (unit,) = self._take("add_unit_loop", line, block_or_loop=outermost.ref)
+            self._take("bind", line, loop=unit, thread_axis="blockIdx.x")
 
     def _reshape_all(
         self, stage: DeclaredStage, part: _Part, bound: set[Axis], line: int | None, across: bool
