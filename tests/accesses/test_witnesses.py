@@ -168,3 +168,15 @@ def test_a_call_that_is_not_modelled_is_unproved(script):
     (finding,) = script(source, "llvm").findings()
     assert finding.kind is Kind.UNPROVED
     assert "call_extern is not modelled" in finding.witness
+
+
+@pytest.mark.parametrize(
+    "value", ["(X[i] * 4 + X[15 - i]) % 2", "te.max(te.max(X[i], 0), 1)", "X[i] + 1 - X[i] * 2"]
+)
+def test_what_tvm_simplifies_is_no_fault(script, value):
+    source = f"""
+X = te.placeholder((16,), "int32", name="X")
+Y = te.compute((16,), lambda i: {value}, name="Y")
+sch = tvm.s_tir.Schedule(te.create_prim_func([X, Y]))
+"""
+    assert {finding.kind for finding in script(source, "llvm").findings()} <= {Kind.UNPROVED}

@@ -70,7 +70,14 @@ def really_differ(got: Trace, want: Trace) -> bool:
     """Fingerprints also differ where TVM rewrote an expression, so they alone prove no fault."""
     if got.fingerprint == want.fingerprint:
         return False
-    return _inputs(got) != _inputs(want) or _numbers_differ(got, want)
+    if _numbers_differ(got, want):
+        return True
+    return _inputs(got) != _inputs(want) and not _may_lose_inputs(want)
+
+
+def _may_lose_inputs(trace: Trace) -> bool:
+    """TVM rightly simplifies `(4 * x + y) % 2` to `y % 2`."""
+    return any(each.op in ("//", "%", "fmod") for each in trace.walk())
 
 
 def _numbers_differ(got: Trace, want: Trace) -> bool:
@@ -102,6 +109,8 @@ class Comparison:
             witness = f"{wording.with_sizes(self._sizes)}{self._subject} is never written"
             return Finding(Kind.UNWRITTEN_OUTPUT, witness, stage, self._output.name)
         whole = got, want
+        if _may_lose_inputs(want) and not really_differ(got, want):
+            return None
         while True:
             got, want = self._follow(got), want.origin
             op = next((side.op for side in (want, got) if side.op in COMMUTATIVE), None)
@@ -141,7 +150,8 @@ class Comparison:
     def _miscounted(
         self, op: str, got: Trace, want: Trace, extra: list[Trace], missing: list[Trace]
     ) -> Finding | None:
-        if op == "*" and not really_differ(got, want):
+        is_plain_sum = op == "+" and any(map(_inputs, (*extra[:2], *missing[:2])))
+        if not (is_plain_sum or really_differ(got, want)):
             return None
         if missing:
             fault = f"leaves out {self._describe(missing[0])}"

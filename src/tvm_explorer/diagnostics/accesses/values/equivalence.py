@@ -1,5 +1,6 @@
 """Proves two expressions equal, up to the order of the terms of reductions."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -108,6 +109,8 @@ class Equivalence:
                 return self.is_defined(side, facts)
         if isinstance(got, Input) and isinstance(want, Input) and got.position == want.position:
             return self._holds(facts, all_of(map(equal, got.index, want.index)))
+        if all(isinstance(side, Constant) and math.isnan(side.number) for side in (got, want)):
+            return True
         mine, theirs = _as_term(got), _as_term(want)
         if mine and theirs:
             return self._holds(facts, equal(mine, theirs))
