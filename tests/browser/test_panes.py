@@ -96,10 +96,10 @@ def test_a_problem_is_marked_in_every_pane_and_its_fix_mends_it(explore):
 
 
 def test_when_lowering_fails_the_last_pass_that_worked_is_shown(explore, notebook):
-    notebook.python("X = te.placeholder((64,), name='X'); scale = te.var('scale', 'float32')")
-    user = explore("[X, te.compute((64,), lambda i: X[i] * scale, name='Y')]", target="llvm")
+    notebook.python("X = te.placeholder((te.var('m') + te.var('n'),), name='X')")
+    user = explore("[X, te.compute(X.shape, lambda i: X[i] + 1, name='Y')]", target="llvm")
     expect(user.root).to_contain_text("Lowering failed in MakePackedAPI")
-    expect(user.code).to_contain_text("* scale")
+    expect(user.code).to_contain_text("for i in")
     said = user.root.locator("details pre")
     expect(said).to_be_hidden()
     user.root.get_by_text("What TVM said").click()
@@ -159,6 +159,7 @@ def test_it_follows_the_dark_theme_and_fits_in_800_pixels(explore, notebook):
         page.set_viewport_size({"width": 800, "height": 900})
         notebook.command("apputils:change-theme", theme="JupyterLab Dark")
         expect(user.root).to_have_css("background-color", "rgb(33, 33, 33)")
+        page.locator("#jupyterlab-splash").wait_for(state="detached")
         user.loop("k_0").click()
         for part in (
             user.menu,
