@@ -9,6 +9,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from tvm_explorer.diagnostics.accesses.findings import Finding
+from tvm_explorer.diagnostics.rule import Report
 from tvm_explorer.lowering.kernels import Kernel, read_kernels
 from tvm_explorer.lowering.pipeline import Lowering, lower
 from tvm_explorer.lowering.size_limits import Oversize, find_oversize
@@ -44,6 +45,8 @@ class Case:
         self.steps, self.target = steps, target
         self.replayer = cases.replayer
         self.replay = cases.replayer.replay(steps)
+        self.reports: list[Report] | None = None
+        """Kept here by `verdict`, so that they are freed with the case."""
 
     def with_steps(self, steps: Steps) -> Case:
         return self._cases.get(steps, self.target)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 from tvm_explorer.diagnostics.accesses import analyse
 from tvm_explorer.diagnostics.accesses.findings import Finding, Kind
@@ -19,18 +18,17 @@ from tvm_explorer.lowering.pipeline import Failure
 ANALYSIS_BUDGET_S = 10.0
 _ALLOCATION_RULES = (global_allocation.RULE, symbolic_buffer_size.RULE)
 _SEVERITIES = ("error", "warning", "hint")
-_verdicts: WeakKeyDictionary[Case, list[Report]] = WeakKeyDictionary()
 
 
 def verdict(case: Case) -> list[Report]:
     """Errors first."""
-    if case not in _verdicts:
+    if case.reports is None:
         reports: list[Report] = []
         for report in _reports(case):
             if not _repeats(report, reports):
                 reports.append(report)
-        _verdicts[case] = sorted(reports, key=lambda r: _SEVERITIES.index(r.rule.severity))
-    return _verdicts[case]
+        case.reports = sorted(reports, key=lambda r: _SEVERITIES.index(r.rule.severity))
+    return case.reports
 
 
 def is_decided(case: Case) -> bool:
