@@ -16,7 +16,7 @@ from tvm_explorer.targets import parse_target
 
 TARGET = "llvm -mcpu=native"
 MOST_DIFFERENCE = 0.10
-ROUNDS = 21
+ROUNDS = 31
 
 
 def main() -> int:

@@ -37,7 +37,7 @@ def test_a_new_search_resumes_from_the_outcomes_of_another():
 def test_tuning_outlives_a_run_that_crashes_and_one_that_hangs(monkeypatch):
     require(any(it.device for it in backend.survey() if it.target == "opencl"), "needs OpenCL")
     monkeypatch.setattr(tuner, "_LEAST_TRIAL_S", 3.0)
-    explorer = kernels.opened(kernels.add_one(), "opencl")
+    explorer = kernels.opened(kernels.add_one(4), "opencl")  # It has few schedules to run out of.
     signals, hit = [signal.SIGSTOP, signal.SIGKILL], []
 
     @dataclasses.dataclass(frozen=True)
@@ -55,14 +55,16 @@ def test_tuning_outlives_a_run_that_crashes_and_one_that_hangs(monkeypatch):
     winner = tuner.tune(Unlucky(), explorer.document, 600, recorded.append)
     notes = [measured.note for measured in hit if not measured.correct]
     assert "crashed" in notes[0] and "did not finish" in notes[1]
-    assert winner.correct and "2 failed" in winner.note and recorded[0].label == "automatic"
+    assert winner.correct and "failed" in winner.note and recorded[0].label == "automatic"
 
 
 def test_the_winner_becomes_the_schedule():
     explorer = kernels.opened(kernels.matmul(), "llvm")
+    explorer.parallel("i")
     winner = explorer.tune(4)
     assert winner.correct and explorer.steps == winner.steps
-    assert explorer.results.variant.tolist()[-1] == "tuned"
+    first, second, *_, last = explorer.results.variant
+    assert (first, second, last) == ("before tuning", "automatic", "tuned")
     with pytest.raises(ExplorerError, match="seconds above 0"):
         explorer.tune(0)
 

@@ -80,21 +80,25 @@ class _Tuner:
         return min(map(_seconds, self._timed.values()), default=math.inf)
 
     def measure_baselines(self) -> None:
+        """The first has no limit of time, and shows how long a trial may take."""
         automatic = self._bench.auto_scheduled(self._document)
-        self._automatic = automatic.steps
-        baselines = {self._document.steps: "before tuning", automatic.steps: "automatic"}
-        for steps, label in baselines.items():
-            if steps or steps == automatic.steps:
-                self._bench.report(f"Timing: {label}")
-                started, document = time.monotonic(), self._document.with_steps(steps)
-                measured = self._bench.trial(document, RUNS, math.inf, RUNS.seconds)
-                # After a crash, a trial has to compute the reference again, as this one did.
-                self._trial_s = max(self._trial_s, 2 * (time.monotonic() - started))
-                self._tried.add(steps)
-                self._failure = measured.note
-                if measured.correct:
-                    self._timed[steps] = measured
-                    self._record(self._result(label, steps, measured))
+        self._automatic, current = automatic.steps, self._document.steps
+        self._tried = {automatic.steps, current}
+        self._bench.report("Timing the automatic schedule")
+        started = time.monotonic()
+        measured = self._bench.trial(automatic, RUNS, math.inf, RUNS.seconds)
+        # After a crash, a trial has to compute the reference again, as this one did.
+        self._trial_s = max(self._trial_s, 2 * (time.monotonic() - started))
+        self._failure = measured.note
+        baselines = [("automatic", automatic.steps, measured)]
+        if current and current != automatic.steps:
+            self._bench.report("Timing the current schedule")
+            if before := self._trial(current, RUNS, math.inf, math.inf):
+                baselines.insert(0, ("before tuning", current, before))
+        for label, steps, it in baselines:
+            if it.correct:
+                self._timed[steps] = it
+                self._record(self._result(label, steps, it))
 
     def search(self, searcher: Worker, until: float) -> None:
         seed, barren = random.randrange(2**30), 0
@@ -126,16 +130,19 @@ class _Tuner:
         self._bench.report("Timing the fastest again")
         finalists = sorted(self._timed, key=lambda steps: _seconds(self._timed[steps]))
         again: dict[Steps, Measurement] = {}
-        for steps in finalists[:_FINALISTS] if len(finalists) > 1 else ():
+        # The automatic one too, so that the two times that are compared come from one moment.
+        for steps in dict.fromkeys([finalists[0], self._automatic, *finalists[1:_FINALISTS]]):
             if measured := self._trial(steps, RUNS, math.inf, self._deadline):
                 again[steps] = measured
         wrong = {steps for steps, it in again.items() if it.device and not it.correct}
         right = {steps: it for steps, it in again.items() if it.correct}
-        standing = right or {s: it for s, it in self._timed.items() if s not in wrong}
+        standing = {s: it for s, it in right.items() if s in finalists[:_FINALISTS]} or {
+            s: it for s, it in self._timed.items() if s not in wrong
+        }
         if not standing:
             raise ExplorerError("The fastest schedules gave wrong values when they ran again.")
         steps = min(standing, key=lambda s: _seconds(standing[s]) * _seconds(self._timed[s]))
-        note = " ".join(filter(None, [self._account(steps), standing[steps].note]))
+        note = " ".join(filter(None, [self._account(steps, right), standing[steps].note]))
         return self._result("tuned", steps, replace(standing[steps], note=note))
 
     def _measure(self, candidates: list[Candidate], until: float) -> None:
@@ -179,15 +186,15 @@ class _Tuner:
         left = max(self._deadline - time.monotonic(), 0)
         self._bench.report(f"Tuning: {len(self._outcomes)} tried{best}, {left:.0f} s left")
 
-    def _account(self, winner: Steps) -> str:
+    def _account(self, winner: Steps, again: dict[Steps, Measurement]) -> str:
         fates = words.listed(f"{count} {fate}" for fate, count in self._fates.most_common())
         text = f"Of {words.counted(len(self._outcomes), 'candidate')}: {fates}."
         if not self._outcomes:
             text = "MetaSchedule gave no candidate in that time."
         if winner == self._automatic:
             text = f"Nothing was faster than the automatic schedule. {text}"
-        elif automatic := self._timed.get(self._automatic):
-            ratio = _seconds(automatic) / _seconds(self._timed[winner])
+        elif {winner, self._automatic} <= again.keys():
+            ratio = _seconds(again[self._automatic]) / _seconds(again[winner])
             text = f"{ratio:.3g} times as fast as the automatic schedule. {text}"
         if importlib.util.find_spec("xgboost") is None:
             text += ' The search had no cost model; `pip install ".[tune]"` adds one.'
@@ -201,4 +208,6 @@ def _seconds(measured: Measurement) -> float:
 def _fate(measured: Measurement) -> str:
     if measured.correct:
         return "timed"
-    return "discarded by the checker" if measured.discarded else "failed"
+    if measured.discarded:
+        return "discarded by the checker"
+    return "wrong" if measured.wrong_values and measured.device else "failed to build or finish"
