@@ -50,7 +50,7 @@ class PageState:
 
 
 def _title(function: str, view: dict[str, Any]) -> str:
-    outputs = [node["name"] for node in view["graph"]["nodes"] if node["role"] == "output"]
+    outputs = view["outputs"]
     return function if function != "main" or not outputs else str(outputs[-1])
 
 

@@ -52,6 +52,8 @@ class Recording:
         self.stopped_by: Any = None
         """The schedule, modern or classic, whose refused step or failed build ended the code."""
         self._last_refusal: tuple[Past, RefusedCall] | None = None
+        self._unscheduled: tuple[Any, Exception] | None = None
+        """A function that TVM would not schedule, because it has a free variable."""
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -84,6 +86,8 @@ class Recording:
                     past, call = self._last_refusal
                     past.refused = call
                     self.stopped_by = past.sch
+                elif self._unscheduled and self._unscheduled[1] is error:
+                    self.stopped_by = self._unscheduled[0]
                 elif stop := as_stop(error):
                     self._stop(stop, self.script.line_of(error))
                 else:
@@ -115,7 +119,12 @@ class Recording:
         @functools.wraps(init)
         def recorded(sch: s_tir.Schedule, *args: Any, **keywords: Any) -> None:
             __tracebackhide__ = True
-            init(sch, *args, **keywords)
+            try:
+                init(sch, *args, **keywords)
+            except Exception as error:
+                if args and "undefined variable" in str(error):
+                    self._unscheduled = args[0], error
+                raise
             self.pasts[sch] = Past(sch, sch.mod)
             if line := self.script.line():
                 self.stage_lines[ANY_STAGE] = line

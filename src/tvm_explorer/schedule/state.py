@@ -6,11 +6,12 @@ import inspect
 from functools import cache
 from typing import Any
 
-from tvm import s_tir
+from tvm import s_tir, tirx
 from tvm.script import tirx as tirx_script
 
-from tvm_explorer.errors import StepRefused
+from tvm_explorer.errors import ExplorerError, StepRefused
 from tvm_explorer.schedule import ir
+from tvm_explorer.schedule.edits import free_variables
 from tvm_explorer.schedule.nest import Nest
 from tvm_explorer.schedule.refusals import explain_refusal
 from tvm_explorer.schedule.steps import UNREPEATABLE, Code, Loop, Stage, Step
@@ -35,8 +36,19 @@ class State:
 
     @classmethod
     def start(cls, func: Any) -> State:
-        sch = s_tir.Schedule(func)
-        return cls(sch, Nest(sch.mod["main"]))
+        # TVM schedules no function whose body has free variables, so they are lent to it as
+        # arguments. The state's own function stays without them, for the check to report.
+        shapes = [param.shape for param in func.params if tirx.is_buffer_var(param)]
+        given = set(map(ir.identity, ir.variables(shapes)))
+        lent = [var for var in free_variables(func) if ir.identity(var) not in given]
+        for parameters in (func.params, [*func.params, *lent]):
+            try:
+                sch = s_tir.Schedule(_with_parameters(func, parameters))
+            except Exception as error:
+                reason = str(error).strip().partition("\n")[0].removeprefix("ValueError: ")
+            else:
+                return cls(sch, Nest(_function_of(sch, len(func.params))))
+        raise ExplorerError(f"TVM cannot schedule this function: {reason}")
 
     @property
     def func(self) -> Any:
@@ -45,7 +57,7 @@ class State:
     def apply(self, step: Step) -> State:
         """Raises `StepRefused`. This state stays as it is either way."""
         sch, returned = self.attempt(step)
-        return State(sch, Nest(sch.mod["main"], self.nest, step), returned)
+        return State(sch, Nest(_function_of(sch, len(self.func.params)), self.nest, step), returned)
 
     def attempt(self, step: Step) -> tuple[s_tir.Schedule, Any]:
         """Let TVM take the step on a copy, without reading the result."""
@@ -127,6 +139,17 @@ class State:
             return stage.hint
         siblings = [other for other in self.nest.stages if other.scope_stage is stage.scope_stage]
         return stage.scope_stage, siblings.index(stage)
+
+
+def _with_parameters(func: Any, parameters: Any) -> Any:
+    if len(parameters) == len(func.params):
+        return func
+    return tirx.PrimFunc(parameters, func.body, func.ret_type, func.attrs)
+
+
+def _function_of(sch: s_tir.Schedule, parameter_count: int) -> Any:
+    func = sch.mod["main"]
+    return _with_parameters(func, list(func.params)[:parameter_count])
 
 
 def stage_for(loop: LoopNode) -> StageNode:

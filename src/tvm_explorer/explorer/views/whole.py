@@ -35,4 +35,7 @@ def whole_view(case: Case, before: Case, not_lowered: str | None) -> dict[str, A
         "panes": pane_list(case, lowered),
         "refusals": [str(refusals[i]) if i in refusals else None for i in range(len(case.steps))],
         "figures": summary(case, nests),
+        "outputs": [
+            str(b.name) for s in case.nest.stages if case.nest.is_output(s) for b in s.writes
+        ],
     }
