@@ -222,3 +222,14 @@ sch.bind(i, "threadIdx.x")
 sch.vectorize(j)
 """
     assert errors(case_of(source, target)) == [rule] * bool(rule)
+
+
+@pytest.mark.parametrize("ending", ["", "sch = tvm.s_tir.Schedule(te.create_prim_func([X, Y]))"])
+def test_a_free_scalar_is_a_diagnostic_and_can_be_scheduled_meanwhile(ending):
+    case = case_of(f"""
+X, scale = te.placeholder((64,), name="X"), te.var("scale", "float32")
+Y = te.compute((64,), lambda i: X[i] * scale, name="Y")
+{ending}
+""")
+    assert sorted(errors(case)) == ["free-variable", "unbound-loop"]
+    assert errors(case.with_steps(mend_all(case))) == []

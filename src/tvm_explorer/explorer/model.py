@@ -114,6 +114,10 @@ class Explorer(Running):
         with self._moving:
             if which is None:
                 steps = self.document.mended().steps
+            elif not isinstance(which, Diagnostic | Fix):
+                raise ExplorerError(
+                    "Give one diagnostic or one fix, or nothing to mend all errors."
+                )
             else:
                 fixes = which.fixes[:1] if isinstance(which, Diagnostic) else (which,)
                 if not fixes:

@@ -24,12 +24,13 @@ from tvm_explorer.inputs.classic.tensors import tensor_key
 from tvm_explorer.inputs.models import model_in
 from tvm_explorer.inputs.objects import inputs_of, is_placeholder, programs_of, subject_of
 from tvm_explorer.inputs.recording import Recording
-from tvm_explorer.inputs.script import Script
-from tvm_explorer.schedule.program import Program
+from tvm_explorer.inputs.script import STOPPED, Script
+from tvm_explorer.schedule.program import Note, Program
 from tvm_explorer.targets import target_text
 
 _USUAL_NAMES = ("sch", "s", "mod")
 _SUBJECTS = (s_tir.Schedule, ClassicSchedule, tvm.IRModule, tirx.PrimFunc, relax.Function)
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda, ast.comprehension)
 _MOST_CHOICES = 30
 
 
@@ -79,6 +80,10 @@ def outcome_of(
     subject = recording.stopped_by
     if name is not None and (subject is None or recording.script.stop or name.isdecimal()):
         subject = _named(name, namespace, recording)
+    elif name in namespace and _named(str(name), namespace, recording) is not subject:
+        message = "TVM refused a step of another schedule here, so the rest did not run."
+        recording.script.stop = Note(STOPPED, message, recording.stopped_at)
+        subject = _named(str(name), namespace, recording)
     elif subject is None:
         subject = _pick(tree, namespace, before, recording)
     for line, variable, stores in sorted(_mentions(tree)):
@@ -182,12 +187,15 @@ def _pick(
     changed = [name for name, value in namespace.items() if before.get(name) is not value]
     made = {name: namespace[name] for name in (*assigned, *changed) if name in namespace}
     used = {name: namespace[name] for _, name, _ in reversed(mentions) if name in namespace}
-    unnamed = reversed([*recording.pasts, *recording.script.schedules])
+    unnamed = reversed([*recording.functions, *recording.pasts, *recording.script.schedules])
     for found, schedules in ((made, unnamed), (used, ())):
         usual = [found.get(name) for name in _USUAL_NAMES]
         for value in (*usual, *found.values(), *schedules):
             if isinstance(value, _SUBJECTS):
                 return _schedule_behind(value, recording)
+        args = found.get("args")
+        if isinstance(args, list | tuple) and args and isinstance(args[0], te.Tensor):
+            return args
         if arguments := _arguments(list(reversed(found.values())), list(namespace.values())):
             return arguments
     raise recording.script.failure()
@@ -206,12 +214,14 @@ def _schedule_behind(value: Any, recording: Recording) -> Any:
     return behind(value, recording.script.schedules) or value
 
 
-def _mentions(tree: ast.Module) -> Iterator[tuple[int, str, bool]]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name):
-            yield node.lineno, node.id, isinstance(node.ctx, ast.Store)
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-            yield node.lineno, node.name, True
+def _mentions(node: ast.AST, at_top: bool = True) -> Iterator[tuple[int, str, bool]]:
+    """Each name's line, and whether it is assigned there in the code's own namespace."""
+    if isinstance(node, ast.Name):
+        yield node.lineno, node.id, at_top and isinstance(node.ctx, ast.Store)
+    elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+        yield node.lineno, node.name, at_top
+    for child in ast.iter_child_nodes(node):
+        yield from _mentions(child, at_top and not isinstance(node, _SCOPES))
 
 
 def _arguments(made: list[Any], everything: list[Any]) -> list[te.Tensor]:
@@ -230,9 +240,16 @@ def _target(tree: ast.Module, namespace: dict[str, Any], recording: Recording) -
     value = namespace.get("target")
     if recording.ended_early:
         # The code ended early, perhaps before it named its target.
+        later = dict(namespace)
         for statement in tree.body:
             match statement:
-                case ast.Assign(targets=[ast.Name(id="target")], value=expression):
+                case (
+                    ast.Assign(targets=[ast.Name(id=name)], value=expression)
+                    | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as expression)
+                ):
                     with contextlib.suppress(Exception):
-                        value = eval(ast.unparse(expression), dict(namespace))
+                        if name == "target":
+                            value = eval(ast.unparse(expression), later)
+                        elif name not in later:
+                            later[name] = ast.literal_eval(expression)
     return target_text(value) if isinstance(value, str | dict | tvm.target.Target) else None

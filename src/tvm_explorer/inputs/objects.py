@@ -33,17 +33,16 @@ def programs_of(
         return [replace(program_of(obj), stage_lines=recording.stage_lines if recording else {})]
     past = None
     if isinstance(obj, s_tir.Schedule):
-        past = recording.pasts.get(obj) if recording else None
-        past = past or Past(obj, None)
+        past = recording.past_of(obj) if recording else Past(obj, None)
         original = past.original if original is None else original
     functions = _functions(obj)
     originals = {} if original is None else _functions(original)
     if len(functions) == len(originals) == 1:
         originals = dict(zip(functions, originals.values(), strict=True))
     intrinsics = known_intrinsics(intrinsics_in(past) if past else ())
-    trace = trace_lines(past) if past else ()
     programs = []
     for name, func in functions.items():
+        trace = trace_lines(past, name if len(functions) > 1 else None) if past else ()
         lines = {**_script_lines(func, recording), **recording.stage_lines} if recording else {}
         program = Program(name, _json(func), intrinsics=intrinsics, stage_lines=lines)
         if name in originals and past:
@@ -93,12 +92,19 @@ def _functions(obj: Any) -> dict[str, tirx.PrimFunc]:
         raise ExplorerError("These tensors are all placeholders, so there is nothing to compute.")
     listed = set(map(tensor_key, tensors))
     missing = [t for t in inputs_of(tensors) if is_placeholder(t) and tensor_key(t) not in listed]
-    return {"main": te.create_prim_func([*missing, *arguments])}
+    try:
+        return {"main": te.create_prim_func([*missing, *arguments])}
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise ExplorerError(f"TVM cannot make a function of these tensors: {reason}") from None
 
 
 def _parse(script: str) -> Any:
     try:
-        return tvm.script.from_source(textwrap.dedent(script.removeprefix("\ufeff")).strip())
+        lines = textwrap.dedent(script.removeprefix("\ufeff")).splitlines()
+        # TVM's parser has T, I and R already, and refuses their imports.
+        kept = (line for line in lines if not line.startswith(("import tvm", "from tvm")))
+        return tvm.script.from_source("\n".join(kept).strip())
     except Exception as error:
         raise ExplorerError(f"This is not TVMScript that TVM can read: {error}") from None
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 from unittest import mock
 
+from cachetools import LRUCache
 from tvm import s_tir, te
 
 from tvm_explorer.inputs.classic.lending import old_names
@@ -20,6 +22,8 @@ from tvm_explorer.inputs.script import NO_EQUIVALENT, RUNNING, Script, Stop
 from tvm_explorer.schedule.program import ANY_STAGE, Note
 
 _NOT_STEPS = ("copy", "get", "get_sref", "show", "seed", "fork_seed", "remove_rv", "work_on")
+# A later cell may go on with a schedule. TVM's objects take neither attributes nor weak references.
+_originals: LRUCache[s_tir.Schedule, Any] = LRUCache(256)
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,10 @@ class Recording:
         self.script = Script(filename, "create_schedule" in source)
         self.pasts: dict[s_tir.Schedule, Past] = {}
         self.stage_lines: dict[str, int] = {}
+        self.functions: list[Any] = []
+        """Those that `te.create_prim_func` made, named or not."""
         self.ended_early = False
+        self.stopped_at: int | None = None
         self.stopped_by: Any = None
         """The schedule, modern or classic, whose refused step or failed build ended the code."""
         self._last_refusal: tuple[Past, RefusedCall] | None = None
@@ -75,6 +82,8 @@ class Recording:
         with (
             mock.patch.multiple(s_tir.Schedule, **patches),
             mock.patch.object(te, "compute", self._compute()),
+            mock.patch.object(te, "create_prim_func", self._create_prim_func()),
+            mock.patch.object(s_tir.Trace, "apply_to_schedule", self._apply_trace()),
             mock.patch.object(s_tir.TensorIntrin, "register", staticmethod(register_again)),
             old_names(),
         ):
@@ -93,6 +102,7 @@ class Recording:
                 else:
                     raise
                 self.ended_early = True
+                self.stopped_at = self.script.line_of(error)
             finally:
                 RUNNING.reset(token)
 
@@ -110,8 +120,8 @@ class Recording:
             if not (self.stopped_by or self.pasts):
                 raise self.script.failure() from None
 
-    def _past(self, sch: s_tir.Schedule) -> Past:
-        return self.pasts.setdefault(sch, Past(sch, None))
+    def past_of(self, sch: s_tir.Schedule) -> Past:
+        return self.pasts.setdefault(sch, Past(sch, _originals.get(sch)))
 
     def _init(self) -> Callable[..., None]:
         init = s_tir.Schedule.__init__
@@ -125,6 +135,7 @@ class Recording:
                 if args and "undefined variable" in str(error):
                     self._unscheduled = args[0], error
                 raise
+            _originals[sch] = sch.mod
             self.pasts[sch] = Past(sch, sch.mod)
             if line := self.script.line():
                 self.stage_lines[ANY_STAGE] = line
@@ -136,8 +147,9 @@ class Recording:
 
         @functools.wraps(copy)
         def recorded(sch: s_tir.Schedule) -> s_tir.Schedule:
-            twin, past = copy(sch), self._past(sch)
+            twin, past = copy(sch), self.past_of(sch)
             self.pasts[twin] = replace(past, sch=twin, lines=dict(past.lines))
+            _originals[twin] = past.original
             return twin
 
         return recorded
@@ -146,16 +158,42 @@ class Recording:
         @functools.wraps(method)
         def recorded(sch: s_tir.Schedule, *args: Any, **keywords: Any) -> Any:
             __tracebackhide__ = True
-            past, line, before = self._past(sch), self.script.line(), _length(sch)
+            past, line, before = self.past_of(sch), self.script.line(), _length(sch)
             try:
                 returned = method(sch, *args, **keywords)
             except TypeError:
                 raise
             except Exception as error:
+                if self.script.line_of(error):  # In the user's own callback, such as an index map.
+                    raise
                 self._last_refusal = past, RefusedCall(method.__name__, args, keywords, line, error)
                 raise
             past.lines.update(dict.fromkeys(range(before, _length(sch)), line))
             return returned
+
+        return recorded
+
+    def _apply_trace(self) -> Callable[..., Any]:
+        apply = s_tir.Trace.apply_to_schedule
+
+        def apply_trace(
+            sch: s_tir.Schedule, trace: s_tir.Trace, *args: Any, **keywords: Any
+        ) -> Any:
+            return apply(trace, sch, *args, **keywords)
+
+        step = self._step(apply_trace)
+        return lambda trace, sch, *args, **keywords: step(sch, trace, *args, **keywords)
+
+    def _create_prim_func(self) -> Callable[..., Any]:
+        create = te.create_prim_func
+
+        @functools.wraps(create)
+        def recorded(*args: Any, **keywords: Any) -> Any:
+            __tracebackhide__ = True
+            func = create(*args, **keywords)
+            if sys._getframe(1).f_code.co_filename == self.filename:
+                self.functions.append(func)
+            return func
 
         return recorded
 

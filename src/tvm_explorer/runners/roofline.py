@@ -16,6 +16,7 @@ from tvm_explorer.runners.devices import open_runner
 from tvm_explorer.runners.results import Ceilings
 from tvm_explorer.runners.signature import specialized, tensors_of
 from tvm_explorer.runners.timing import time_program
+from tvm_explorer.schedule import ir
 from tvm_explorer.targets import Target
 
 _CHAINS = 8
@@ -30,10 +31,11 @@ _COPY_ELEMENTS = 1 << 24
 
 
 def operations(func: tirx.PrimFunc, sizes: Mapping[str, Number]) -> float | None:
-    """TVM's count of the arithmetic on values. None where a loop's extent depends on data."""
+    """TVM's count of the arithmetic on values. None where a loop's extent is not constant."""
     with contextlib.suppress(Exception):
-        module = tvm.IRModule({"main": specialized(func, sizes)})
-        return float(s_tir.analysis.estimate_tir_flops(module))
+        fixed = specialized(func, sizes)
+        if all(isinstance(loop.extent, tirx.IntImm) for loop in ir.collect(fixed.body, tirx.For)):
+            return float(s_tir.analysis.estimate_tir_flops(tvm.IRModule({"main": fixed})))
     return None
 
 

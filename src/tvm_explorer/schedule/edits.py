@@ -24,7 +24,7 @@ def rename(func: Any, old: str, new: str) -> Any:
     def rename_variable(var: Any) -> Any:
         key, name = ir.identity(var), new if var.name == old else var.name
         if key not in renamed and tirx.is_buffer_var(var):
-            sizes = ir.variables([var.shape, var.strides])
+            sizes = _sizes_of(var)
             if old in [var.name, *(size.name for size in sizes)]:
                 renamed[key] = _redeclared(var, name, rename_sizes)
         elif key not in renamed and var.name == old:
@@ -65,7 +65,7 @@ def widen_indices(func: Any) -> Any:
     counters += [axis.var for axis in ir.collect(func.body, tirx.IterVar)]
     buffers = [var for var in ir.collect(func, tvm.ir.Var) if tirx.is_buffer_var(var)]
     passed = set(map(ir.identity, func.params))
-    counters += [var for buffer in buffers for var in ir.variables(buffer.shape)]
+    counters += [var for buffer in buffers for var in _sizes_of(buffer)]
     wide = {
         ir.identity(var): tvm.ir.Var(var.name, "int64")
         for var in counters
@@ -137,9 +137,25 @@ def follow_rename(step: Step, old: str, new: str) -> Step:
     return replace(step, arguments=follow(step.arguments))
 
 
+def _sizes_of(buffer: Any) -> list[Any]:
+    return ir.variables([buffer.ty.shape, buffer.ty.strides, buffer.ty.elem_offset])
+
+
 def _redeclared(buffer: Any, name: str, resized: Callable[[Any], Any]) -> Any:
-    placing = {"strides": resized(buffer.strides), "scope": buffer.scope(), "layout": None}
-    return tirx.decl_buffer(list(resized(buffer.shape)), buffer.dtype, name, **placing)
+    """The same buffer in the same place, with another name or other expressions for its sizes."""
+    kind = buffer.ty
+    (offset,) = resized([kind.elem_offset])
+    return tirx.decl_buffer(
+        list(resized(kind.shape)),
+        buffer.dtype,
+        name,
+        strides=list(resized(kind.strides)),
+        elem_offset=offset,
+        scope=buffer.scope(),
+        data_alignment=kind.data_alignment,
+        offset_factor=kind.offset_factor,
+        layout=kind.layout,
+    )
 
 
 def _mapped(func: Any, callbacks: list[Any]) -> Any:

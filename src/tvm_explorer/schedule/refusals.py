@@ -110,7 +110,9 @@ def wrong_scopes(stage: StageNode, intrinsic: str) -> list[tuple[Any, str]]:
 
 
 def _no_such_stage(r: _Refusal) -> str:
-    return unknown("stage", r.step.get("name"), [stage.hint for stage in r.nest.stages])
+    return unknown(
+        "stage", r.message.partition("with the name: ")[2], [stage.hint for stage in r.nest.stages]
+    )
 
 
 _SENTENCES: dict[str, Callable[[_Refusal], str]] = {

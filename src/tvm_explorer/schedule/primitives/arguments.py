@@ -23,7 +23,8 @@ _BLANKS = ("none", "_", "?", "-1")
 
 
 def stage(nest: Nest, value: Any, earlier: dict[str, Any]) -> Stage:
-    return nest.stage(Stage(str(value))).ref
+    name = value.op.name if hasattr(value, "op") else value  # A TE tensor stands for its stage.
+    return nest.stage(Stage(str(name))).ref
 
 
 def loop(nest: Nest, value: Any, earlier: dict[str, Any]) -> Loop:
@@ -46,6 +47,8 @@ def loop(nest: Nest, value: Any, earlier: dict[str, Any]) -> Loop:
 
 
 def loops(nest: Nest, values: Any, earlier: dict[str, Any]) -> tuple[Loop, ...]:
+    if len(values) == 1 and isinstance(values[0], list | tuple):
+        values = values[0]
     if len(values) < 2:
         raise StepRefused("Name at least two loops.")
     return tuple(loop(nest, value, earlier) for value in values)
@@ -128,7 +131,9 @@ def flag(nest: Nest, value: Any, earlier: dict[str, Any]) -> bool:
 
 
 def annotation(nest: Nest, value: Any, earlier: dict[str, Any]) -> Any:
-    """A number, a list of numbers, or text."""
+    """A number, a truth value, a list of whole numbers, or text."""
+    if isinstance(value, bool | float):
+        return value
     if isinstance(value, str) and not re.fullmatch(r"[-\d\s,\[\]]+", value):
         return value
     values = tuple(integer(nest, item, earlier) for item in _items(value))
