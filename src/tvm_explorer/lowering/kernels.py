@@ -28,13 +28,19 @@ class Allocation:
 
     @property
     def bytes(self) -> int | None:
-        """None where the size is symbolic, or TVM found no bound for it."""
-        sizes = [ir.constant(size) for size in self.buffer.shape]
+        """At most, where the size is symbolic. None where TVM finds no bound for it."""
+        sizes = [
+            size.value if isinstance(size, tirx.IntImm) else _most(size)
+            for size in self.buffer.shape
+        ]
+        if any(size >= _UNBOUNDED and size % _UNBOUNDED == 0 for size in sizes):
+            return None
         dtype = tvm.DataType(str(self.buffer.dtype))
-        known = [size for size in sizes if size is not None and size % _UNBOUNDED]
-        if 0 in sizes:
-            return 0
-        return math.prod(known) * dtype.lanes * -(-dtype.bits // 8) if known == sizes else None
+        return int(math.prod(sizes) * dtype.lanes * -(-dtype.bits // 8))
+
+
+def _most(size: Any) -> int:
+    return min(int(tvm.sym.Analyzer().const_int_bound(size).max_value), _UNBOUNDED)
 
 
 @dataclass(frozen=True, eq=False)

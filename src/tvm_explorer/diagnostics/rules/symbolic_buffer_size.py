@@ -29,10 +29,15 @@ def check(case: Case) -> Iterator[Problem]:
     for kernel in case.kernels:
         for allocation in kernel.allocations:
             size = allocation.bytes
-            if allocation.scope not in ("global", "shared.dyn") and (size is None or size <= 0):
+            is_constant = all(ir.constant(extent) for extent in allocation.buffer.shape)
+            # Metal's generator makes do with an upper bound.
+            is_usable = (
+                size is not None and size > 0 and (is_constant or case.target.kind == "metal")
+            )
+            if allocation.scope not in ("global", "shared.dyn") and not is_usable:
                 stages = case.writers_of(allocation.name)[:1]
                 shape = "×".join(map(ir.text, allocation.buffer.shape))
-                if all(ir.constant(extent) for extent in allocation.buffer.shape):
+                if is_constant and size is None:
                     shape += ", because TVM finds no bound for a tile of a symbolic loop"
                 yield Problem(
                     f"{allocation.name} is {allocation.scope}, which needs a constant, positive"
@@ -45,5 +50,5 @@ def check(case: Case) -> Iterator[Problem]:
 
 
 RULE = Rule(
-    "symbolic-buffer-size", "error", check, phrases=("constant size", "constant_size", "onstant")
+    "symbolic-buffer-size", "error", check, phrases=("constant size", "compile-time upper bound")
 )
