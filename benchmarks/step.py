@@ -3,9 +3,11 @@
 uv run python benchmarks/step.py
 """
 
+import random
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import tvm
@@ -64,13 +66,16 @@ def main() -> None:
         bare = Explorer(programs_of(long.mod)[0], TARGET)
         for explorer in (plain, long, bare):
             _ = explorer.diagnostics
-        rows = [
-            (
-                seconds(as_a_script, workload, factor),
-                *(as_a_step(explorer, workload, factor) for explorer in (plain, bare, long)),
-            )
-            for factor in FACTORS
+        contenders = [
+            partial(seconds, as_a_script, workload),
+            *(partial(as_a_step, explorer, workload) for explorer in (plain, bare, long)),
         ]
+        # They take turns at going first, because whoever follows the script finds cold caches.
+        rows = []
+        for factor in FACTORS:
+            order = random.Random(factor).sample(range(len(contenders)), len(contenders))
+            taken = {place: contenders[place](factor) for place in order}
+            rows.append([taken[place] for place in sorted(taken)])
         script, step, first, late = (statistics.median(c) * 1e3 for c in zip(*rows, strict=True))
         print(
             f"{workload.name:16}{script:7.1f} ms{step:7.1f} ms{step / script:7.2f}"

@@ -21,7 +21,8 @@ from tvm_explorer.schedule.steps import Loop, Stage, Steps
 from tvm_explorer.schedule.tree import LoopNode, StageNode
 from tvm_explorer.targets import Target
 
-_REMEMBERED_CASES = 48
+# Few, because each holds the module after every pass, and fresh memory is slow to touch.
+_REMEMBERED_CASES = 6
 
 
 class Cases:

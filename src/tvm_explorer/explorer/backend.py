@@ -55,13 +55,15 @@ class Worker:
         return run(program, steps, target, *arguments)
 
 
-def _worker(seconds: float, memory_bytes: int = 2 * _GIB, grace_s: float = 2.0) -> Worker:
-    return Worker(Lane((_JOBS,)), seconds, memory_bytes, grace_s)
+def _worker(
+    seconds: float, memory_bytes: int = 2 * _GIB, grace_s: float = 2.0, yields: bool = False
+) -> Worker:
+    return Worker(Lane((_JOBS,), yields), seconds, memory_bytes, grace_s)
 
 
 STEPS = _worker(20)
 """Takes clicks, and so never waits behind anything else."""
-AHEAD = _worker(20)
+AHEAD = _worker(20, yields=True)
 """Prepares menus and previews."""
 CHECKS = _worker(90)
 RUNS = _worker(1800, int(0.8 * psutil.virtual_memory().total), grace_s=0)

@@ -70,6 +70,9 @@ def serve(preload: list[str]) -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        # Out of reach of the interrupt that Jupyter sends to the kernel's process group. A session
+        # of its own would do too, but Linux would then ignore its priority.
+        os.setpgid(0, 0)
     # A long unrolled sum is an expression as deep as it is long.
     sys.setrecursionlimit(10_000)
     jobs: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
@@ -78,6 +81,7 @@ def serve(preload: list[str]) -> None:
         importlib.import_module(module)
     # Or a full collection over all that was imported would land on some click.
     gc.freeze()
+    gc.set_threshold(20_000)
     _send("ready", None)
     while True:
         job, arguments = jobs.get()

@@ -28,8 +28,9 @@ class Lane:
 
     _spares: ClassVar[dict[tuple[str, ...], WorkerProcess]] = {}
 
-    def __init__(self, preload: tuple[str, ...] = ()) -> None:
-        self._preload = preload
+    def __init__(self, preload: tuple[str, ...] = (), yields: bool = False) -> None:
+        """A lane that `yields` runs at a lower priority, so that the page paints first."""
+        self._preload, self._yields = preload, yields
         self._worker: WorkerProcess | None = None
         self._turn = threading.Lock()
         self._starting = threading.Lock()
@@ -53,6 +54,8 @@ class Lane:
             if self._worker is None or not self._worker.alive:
                 spare = self._spares.pop(self._preload, None)
                 self._worker = spare if spare and spare.alive else WorkerProcess(self._preload)
+                if self._yields:
+                    self._worker.lower_priority()
             return self._worker
 
     def keep_spare(self) -> None:

@@ -31,8 +31,6 @@ class WorkerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            # Out of reach of the interrupt that Jupyter sends to the kernel's process group.
-            start_new_session=True,
         )
         threading.Thread(target=self._read_replies, daemon=True).start()
 
@@ -49,6 +47,10 @@ class WorkerProcess:
             return int(psutil.Process(self.pid).memory_info().rss)
         except psutil.Error:
             return 0
+
+    def lower_priority(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            psutil.Process(self.pid).nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))
 
     def submit(self, job: str, arguments: tuple[Any, ...]) -> None:
         self._send((job, pickle.dumps(arguments)))

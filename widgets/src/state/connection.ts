@@ -15,6 +15,8 @@ type Message = { id: string; reply: string } | { id: string; error: string };
 
 /** A restarted kernel drops messages without a word, so silence is the only sign of it. */
 const PATIENCE_MS = 4000;
+/** A hidden tab paints nothing. */
+const LONGEST_HOLD_MS = 100;
 const SLOW_BY_NATURE: (keyof Requests)[] = ["foresee", "devices", "plot", "ptx", "factors"];
 
 export const messageOf = (error: unknown): string =>
@@ -29,6 +31,7 @@ export class Connection {
   // Replies go to every open tab of the notebook.
   private readonly page = Math.random().toString(36).slice(2);
   private sent = 0;
+  private held: (() => void)[] | null = null;
 
   constructor(private readonly model: AnyModel<Traits>) {
     let drawing = model.get("_drawing");
@@ -47,6 +50,19 @@ export class Connection {
     model.on("msg:custom", (message: Message) => this.waiting.get(message.id)?.(message));
   }
 
+  /** Python's work on a click would compete with its painting. Requests keep their order. */
+  holdUntilPainted() {
+    if (this.held) return;
+    const held: (() => void)[] = [];
+    this.held = held;
+    const release = () => {
+      if (this.held === held) this.held = null;
+      for (const send of held.splice(0)) send();
+    };
+    requestAnimationFrame(() => setTimeout(release));
+    setTimeout(release, LONGEST_HOLD_MS);
+  }
+
   ask<Name extends keyof Requests>(name: Name, payload: Payload<Name>): Promise<Reply<Name>> {
     const id = `${this.page}-${this.sent++}`;
     let late = false;
@@ -62,7 +78,9 @@ export class Connection {
         if ("error" in message) reject(new Error(message.error));
         else resolve(JSON.parse(message.reply));
       });
-      this.model.send({ id, name, payload });
+      const send = () => this.model.send({ id, name, payload });
+      if (this.held) this.held.push(send);
+      else send();
     });
   }
 }

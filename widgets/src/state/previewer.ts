@@ -5,7 +5,7 @@ import type { Choice, Preview } from "../protocol";
 import { messageOf, type Reply } from "./connection";
 import type { Store } from "./store";
 
-/** A pointer on its way elsewhere asks for nothing, and so leaves Python to work ahead. */
+/** A pointer on its way elsewhere draws and asks for nothing. */
 const CROSSING_MS = 40;
 /** A check takes a core for a while, so it waits for the pointer to rest. */
 const REST_MS = 250;
@@ -27,11 +27,7 @@ export class Previewer {
   show(choice: Choice | null) {
     if (choice === (this.outlook.peek()?.choice ?? null)) return;
     this.timers.forEach(clearTimeout);
-    this.outlook.value = choice && {
-      choice,
-      preview: this.store.known("preview", { action: choice.action }),
-      failure: choice.refusal ?? undefined,
-    };
+    this.outlook.value = choice && { choice, failure: choice.refusal ?? undefined };
     if (!choice || choice.refusal) return;
     this.timers = [
       setTimeout(() => this.fetch(), CROSSING_MS),

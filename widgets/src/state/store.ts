@@ -114,7 +114,9 @@ export class Store {
 
   /** Takes a step, and paints it at once if it was previewed. */
   apply({ action }: Choice) {
-    return this.change("apply", { action }, this.known("preview", { action })?.view);
+    const view = this.known("preview", { action })?.view;
+    if (view) this.connection.holdUntilPainted();
+    return this.change("apply", { action }, view);
   }
 
   /** Brings over the previews that Python has worked out ahead, so a click needs no round trip. */
