@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import ipywidgets
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
@@ -15,6 +16,7 @@ def test_the_examples_run(page):
     shell = InteractiveShell.instance()
     for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
         shell.run_cell(example, store_history=True).raise_error()
+    ipywidgets.Widget.close_all()
     shell.reset()
 
 

@@ -157,9 +157,7 @@ def test_a_pass_shows_its_diff(explorer):
 
 def test_a_killed_worker_loses_no_step(explorer):
     explorer.split("i", 4)
-    worker = psutil.Process(backend.STEPS.lane.pid)
-    worker.kill()
-    psutil.wait_procs([worker], timeout=10)
+    psutil.Process(backend.STEPS.lane.pid).kill()
     explorer.split("j", 4)
     assert labels(explorer) == ["split i ×4", "split j ×4"]
 

@@ -85,6 +85,7 @@ def serve(preload: list[str]) -> None:
     _send("ready", None)
     while True:
         job, arguments = jobs.get()
+        _send("started", None)
         module, _, function = job.partition(":")
         try:
             run = getattr(importlib.import_module(module), function)

@@ -1,5 +1,6 @@
 """A queue of jobs on one worker, which is replaced when it dies or has to be stopped."""
 
+import contextlib
 import queue
 import threading
 import time
@@ -93,10 +94,8 @@ class Lane:
             if cancel.is_set():
                 raise Cancelled
         try:
-            worker = self.start()
-            self._await_start(worker, cancel)
+            worker = self._handed(job, arguments, cancel)
             try:
-                worker.submit(job, arguments)
                 kind, value = _await_end(
                     worker, seconds, memory_bytes, on_progress, on_question, cancel, grace_s
                 )
@@ -112,6 +111,25 @@ class Lane:
         if kind == "error":
             raise value
         return value
+
+    def _handed(
+        self, job: str, arguments: tuple[Any, ...], cancel: threading.Event
+    ) -> WorkerProcess:
+        """A worker that has taken the job. One that died while idle is no fault of the job."""
+        for _ in range(2):
+            worker = self.start()
+            self._await_start(worker, cancel)
+            is_taken = False
+            try:
+                worker.submit(job, arguments)
+                with contextlib.suppress(queue.Empty):
+                    is_taken = worker.replies.get(timeout=_START_LIMIT_S)[0] == "started"
+            finally:
+                if not is_taken:
+                    self.stop()
+            if is_taken:
+                return worker
+        raise WorkerDied("could not be started")
 
     def _await_start(self, worker: WorkerProcess, cancel: threading.Event) -> None:
         deadline = time.monotonic() + _START_LIMIT_S

@@ -84,7 +84,7 @@ def _remedies(case: Case, stage: StageNode, root: LoopNode | StageNode) -> Itera
         yield from itertools.islice(_joining(case, stage), 1)
     if chain and len(root.stages_below) > 1:
         yield remedies.one_step(f"Bind {root} to blockIdx.x", "bind", root.ref, "blockIdx.x")
-    if not chain or len(root.stages_below) > 1 or stage.reduces:
+    if not chain or len(root.stages_below) > 1 or (stage.reduces and stage.block.init is None):
         yield Remedy(
             f"Run {stage} on one thread", lambda draft: _on_one_thread(draft, root), only_adds=True
         )
