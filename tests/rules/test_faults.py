@@ -151,6 +151,19 @@ def test_the_step_at_fault_and_the_fix_that_users_expect(opened, name, step, fix
     assert fix in map(str, first.fixes)
 
 
+def test_an_access_outside_every_stage_is_blamed_on_none():
+    case = case_of("""
+func = tvm.script.from_source('''
+@T.prim_func(s_tir=True)
+def f(X: T.Buffer((8,), "float32"), Y: T.Buffer((8,), "float32")):
+    for i in range(8):
+        Y[i] = X[i]
+''')
+""")
+    (diagnostic,) = diagnosed(case)
+    assert (diagnostic.rule, diagnostic.stage) == ("unbound-loop", None)
+
+
 def test_an_escaped_variable_names_its_pass(opened):
     assert (
         "CommonSubexprElim lifts threadIdx.x" in diagnosed(opened("thread_var_escapes"))[0].message

@@ -112,7 +112,7 @@ def rebinding(case: Case, loop: LoopNode, axis: str) -> Iterator[Remedy]:
 def free_axes(loop: LoopNode, like: str) -> list[str]:
     """The axes of the same family as `like` that the loop's nest does not use."""
     family = next(f for f in (BLOCK_AXES, THREAD_AXES, VIRTUAL_AXES) if f[0][:5] == like[:5])
-    root = next(iter(loop.outer_loops), loop)
+    root = loop.root
     used = {node.thread for node in (root, *root.below()) if isinstance(node, LoopNode)}
     return [axis for axis in family if axis not in used]
 

@@ -11,7 +11,7 @@ from tvm_explorer.schedule.steps import Loop, Stage
 def undoing_remedies(case: Case, problem: Problem) -> Iterator[Remedy]:
     """The likeliest first: the step at fault, then the latest steps in the same loop nest."""
     stages = list(problem.stages) or case.nest.stages
-    roots = {next(iter(stage.outer_loops), stage) for stage in stages}
+    roots = {stage.root for stage in stages}
     nearby = [*stages, *(stage for root in roots for stage in root.stages_below)]
     names = {stage.name.removesuffix("_update") for stage in nearby} | {s.name for s in nearby}
     names |= {loop.ref.stage for stage in nearby for loop in stage.outer_loops}

@@ -1,9 +1,8 @@
-"""Marks loops and memory accesses so that lowered code can be traced back to the schedule.
+"""Marks memory accesses so that lowered code can be traced back to the schedule.
 
-The marks are source spans, which TVM's passes keep and which change nothing that they do. Loops
-and stages are numbered separately, in program order, without the root block; each load and store
-also has a site number of its own. Nodes that a pass makes from nothing (thread launches,
-all-reduce plumbing) have no mark.
+The marks are source spans, which TVM's passes keep and which change nothing that they do. Stages
+are numbered in program order, without the root block, and each access has a site number of its
+own. Nodes that a pass makes from nothing (all-reduce plumbing) have no mark.
 """
 
 from typing import Any
@@ -12,22 +11,13 @@ import tvm
 import tvm_ffi
 from tvm import s_tir, tirx
 
-_LOOP = tvm.ir.SourceName("<loop>")
 _STAGE = tvm.ir.SourceName("<stage>")
 
 
 def mark_origins(func: tirx.PrimFunc) -> tirx.PrimFunc:
-    """Return `func` with each loop marked as itself and each load and store as its stage."""
-    loop_count = 0
+    """Return `func` with each load and store as its stage."""
     stage_count = -1 if isinstance(func.body, s_tir.SBlockRealize) else 0
     site_count = 0
-
-    def mark_loop(loop: tirx.For) -> tirx.For:
-        nonlocal loop_count
-        span = tvm.ir.Span(_LOOP, loop_count, 0, 0, 0)
-        loop_count += 1
-        header = (loop.loop_var, loop.min, loop.extent, loop.kind)
-        return tirx.For(*header, loop.body, loop.thread_binding, loop.annotations, loop.step, span)
 
     def enter_stage(block: s_tir.SBlock) -> s_tir.SBlock:
         nonlocal stage_count
@@ -46,7 +36,6 @@ def mark_origins(func: tirx.PrimFunc) -> tirx.PrimFunc:
         return tirx.BufferLoad(load.source, load.indices, span=next_site())
 
     callbacks = [
-        (tirx.For, mark_loop),
         (s_tir.SBlock, enter_stage),
         (tirx.BufferStore, mark_store),
         (tvm.ir.TensorLoad, mark_load),
@@ -54,23 +43,14 @@ def mark_origins(func: tirx.PrimFunc) -> tirx.PrimFunc:
     return func.with_body(tvm_ffi.structural_map(func.body, callbacks, order="pre"))
 
 
-def loop_number(node: Any) -> int | None:
-    """The number of the scheduled loop that a lowered `For` came from."""
-    return _number(node, _LOOP)
-
-
 def stage_number(node: Any) -> int | None:
     """The number of the stage that a lowered load or store came from."""
-    return _number(node, _STAGE)
+    span = node.span
+    marked = span is not None and _STAGE.same_as(span.source_name)
+    return int(span.line) if marked and span.line >= 0 else None
 
 
 def site_number(node: Any) -> int | None:
     """The number of the scheduled load or store that a lowered one came from."""
     span = node.span
     return int(span.column) if span is not None and _STAGE.same_as(span.source_name) else None
-
-
-def _number(node: Any, kind: tvm.ir.SourceName) -> int | None:
-    span = node.span
-    marked = span is not None and kind.same_as(span.source_name)
-    return int(span.line) if marked and span.line >= 0 else None

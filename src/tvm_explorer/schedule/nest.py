@@ -20,7 +20,7 @@ _LONGEST_NAME = 56
 
 
 class Nest:
-    """`loops` and `stages` are in program order, as `lowering.origins` numbers them."""
+    """`loops` and `stages` are in program order, in which `lowering.origins` numbers stages."""
 
     def __init__(self, func: Any, before: Nest | None = None, step: Step | None = None) -> None:
         self.func = func

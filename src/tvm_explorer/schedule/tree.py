@@ -58,6 +58,11 @@ class Node:
         return self.parent.scope_stage if isinstance(self.parent, LoopNode) else self.parent
 
     @property
+    def root(self) -> Node:
+        """The outermost loop around this or, where there is none, this itself."""
+        return next(iter(self.outer_loops), self)
+
+    @property
     def kernel_loop(self) -> LoopNode | None:
         """The outermost loop around this that is bound to blocks or threads."""
         return next((loop for loop in self.outer_loops if loop.is_launch), None)

@@ -73,7 +73,7 @@ def _bind_to_grid(draft: Draft, loop: Loop, threads: int) -> list[Loop]:
 
 def block_shape(stage: StageNode) -> dict[str, int]:
     """The extent of each thread axis that the other stages of its kernel use, x last."""
-    root = next(iter(stage.outer_loops), stage)
+    root = stage.root
     loops = [
         loop for other in root.stages_below if other is not stage for loop in other.outer_loops
     ]
